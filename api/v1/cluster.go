@@ -1,0 +1,228 @@
+package v1
+
+import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+// Cluster is a Kubernetes cluster that Stockman runs.
+//
+// +kubebuilder:object:root=true
+// +kubebuilder:subresource:status
+// +kubebuilder:resource:shortName=smc,categories=stockman
+// +kubebuilder:printcolumn:name="Ready",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].status`
+// +kubebuilder:printcolumn:name="State",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].reason`
+// +kubebuilder:printcolumn:name="Version",type=string,JSONPath=`.status.kubernetesVersion`
+// +kubebuilder:printcolumn:name="Machines",type=integer,JSONPath=`.status.machines`
+// +kubebuilder:printcolumn:name="Ready Machines",type=integer,JSONPath=`.status.readyMachines`
+// +kubebuilder:printcolumn:name="Endpoint",type=string,JSONPath=`.status.endpoint`
+// +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
+type Cluster struct {
+	metav1.TypeMeta   `json:",inline"`
+	metav1.ObjectMeta `json:"metadata,omitempty"`
+
+	// Spec is the cluster that you want.
+	Spec ClusterSpec `json:"spec"`
+	// Status is the cluster that runs.
+	// +optional
+	Status ClusterStatus `json:"status,omitzero"`
+}
+
+// ClusterSpec is the cluster that the user wants.
+type ClusterSpec struct {
+	// KubernetesVersion is a patch version such as v1.37.2, or a minor such as
+	// v1.37 for the newest patch that the server holds. Omitted, it is the
+	// built-in release. The version is pinned when the cluster is created.
+	// +kubebuilder:validation:MaxLength=32
+	// +optional
+	KubernetesVersion string `json:"kubernetesVersion,omitempty"`
+
+	// DeletionProtection makes the API refuse to delete this Cluster, so that a
+	// GitOps prune or a deleted namespace cannot take it. "stockman delete"
+	// lifts it after asking.
+	// +kubebuilder:default=true
+	// +optional
+	DeletionProtection *bool `json:"deletionProtection,omitempty"`
+
+	// SelfManaged describes a cluster that Stockman builds on machines.
+	SelfManaged *SelfManaged `json:"selfManaged"`
+}
+
+// SelfManaged describes a cluster that Stockman builds on machines.
+type SelfManaged struct {
+	// Pools are groups of like machines. The list may be empty, when Machines
+	// are added one by one.
+	// +listType=map
+	// +listMapKey=name
+	// +kubebuilder:validation:MaxItems=100
+	// +optional
+	Pools []Pool `json:"pools,omitempty"`
+
+	// Network sets the cluster's address ranges and how pods reach each other.
+	// +kubebuilder:default={}
+	// +optional
+	Network Network `json:"network,omitzero"`
+
+	// API sets how clients reach the Kubernetes API.
+	// +optional
+	API API `json:"api,omitzero"`
+
+	// Components tunes the Kubernetes programs. A change restarts only the
+	// programs that it names, one machine at a time.
+	// +optional
+	Components Components `json:"components,omitzero"`
+
+	// Images are kept on every node, so that pods need no registry for them.
+	// "stockman image load" uploads an archive and adds its entry.
+	// +listType=map
+	// +listMapKey=name
+	// +kubebuilder:validation:MaxItems=200
+	// +optional
+	Images []Image `json:"images,omitempty"`
+}
+
+// Network holds a cluster's address ranges and its pod network's backend.
+type Network struct {
+	// PodCIDR is the IPv4 range for pods. Each node takes a /24 of it. It cannot
+	// be changed.
+	// +kubebuilder:default="10.42.0.0/16"
+	// +kubebuilder:validation:MaxLength=43
+	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="cannot be changed, since pods hold addresses from it; put the old value back, or create a new cluster"
+	// +optional
+	PodCIDR string `json:"podCIDR,omitempty"`
+
+	// ServiceCIDR is the IPv4 range for Services. Its first address is the API's
+	// and its tenth is DNS's. It cannot be changed.
+	// +kubebuilder:default="10.43.0.0/16"
+	// +kubebuilder:validation:MaxLength=43
+	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="cannot be changed, since Services hold addresses from it; put the old value back, or create a new cluster"
+	// +optional
+	ServiceCIDR string `json:"serviceCIDR,omitempty"`
+
+	// Backend carries pods' traffic between nodes: vxlan works on any network
+	// that passes UDP port 8472; host-gw is faster, and needs every node on one
+	// layer-2 network. It cannot be changed.
+	// +kubebuilder:default=vxlan
+	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="cannot be changed, since nodes on different backends cannot reach each other; put the old value back, or create a new cluster"
+	// +optional
+	Backend NetworkBackend `json:"backend,omitempty"`
+}
+
+// NetworkBackend is a flannel backend.
+// +kubebuilder:validation:Enum=vxlan;host-gw
+type NetworkBackend string
+
+// The pod network's backends.
+const (
+	BackendVXLAN  NetworkBackend = "vxlan"
+	BackendHostGW NetworkBackend = "host-gw"
+)
+
+// API holds how clients reach the Kubernetes API.
+type API struct {
+	// SANs are further DNS names and IP addresses for the API's certificate.
+	// +listType=set
+	// +kubebuilder:validation:MaxItems=100
+	// +kubebuilder:validation:items:MaxLength=253
+	// +optional
+	SANs []string `json:"sans,omitempty"`
+}
+
+// Components holds the settings of each Kubernetes program.
+type Components struct {
+	// Etcd runs on machines with the etcd role.
+	// +optional
+	Etcd Component `json:"etcd,omitzero"`
+	// APIServer is kube-apiserver, on control-plane machines.
+	// +optional
+	APIServer Component `json:"apiServer,omitzero"`
+	// ControllerManager is kube-controller-manager, on control-plane machines.
+	// +optional
+	ControllerManager Component `json:"controllerManager,omitzero"`
+	// Scheduler is kube-scheduler, on control-plane machines.
+	// +optional
+	Scheduler Component `json:"scheduler,omitzero"`
+	// Kubelet runs on every machine.
+	// +optional
+	Kubelet Component `json:"kubelet,omitzero"`
+	// Proxy is kube-proxy, on every machine.
+	// +optional
+	Proxy Component `json:"proxy,omitzero"`
+}
+
+// Component holds the settings of one program.
+type Component struct {
+	// ExtraArgs maps a flag's name, without dashes in front, to its value. It
+	// replaces Stockman's own value for the same flag.
+	// +kubebuilder:validation:MaxProperties=200
+	// +optional
+	ExtraArgs map[string]string `json:"extraArgs,omitempty"`
+}
+
+// Image is an image archive that the server holds.
+type Image struct {
+	// Name is the image's reference, such as example.com/shop/web:1.4.
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=512
+	Name string `json:"name"`
+	// Digest identifies the archive.
+	Digest Digest `json:"digest"`
+}
+
+// ClusterStatus is the cluster that runs.
+type ClusterStatus struct {
+	// ObservedGeneration is the generation of the spec that this status is about.
+	// +optional
+	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
+	// ID names the cluster for its whole life.
+	// +optional
+	ID string `json:"id,omitempty"`
+	// KubernetesVersion is the version that runs, once the API has answered.
+	// +optional
+	KubernetesVersion string `json:"kubernetesVersion,omitempty"`
+	// Endpoint is the URL of the cluster's API, on one control-plane machine.
+	// +optional
+	Endpoint string `json:"endpoint,omitempty"`
+	// Machines counts the cluster's Machines.
+	// +optional
+	Machines int32 `json:"machines"`
+	// ReadyMachines counts those that match the spec and are healthy.
+	// +optional
+	ReadyMachines int32 `json:"readyMachines"`
+	// EtcdMembers names the machines that vote in etcd.
+	// +listType=atomic
+	// +optional
+	EtcdMembers []string `json:"etcdMembers,omitempty"`
+	// WaitingFor lists what stands between the cluster and Ready, causes first.
+	// +listType=atomic
+	// +optional
+	WaitingFor []Wait `json:"waitingFor,omitempty"`
+	// Conditions are Available, Ready, Reconciling, Stalled and AgentConnected.
+	// +listType=map
+	// +listMapKey=type
+	// +optional
+	Conditions []metav1.Condition `json:"conditions,omitempty"`
+}
+
+// Wait is one thing that a cluster waits for.
+type Wait struct {
+	// Reason is a stable code for the kind of wait.
+	Reason string `json:"reason"`
+	// Object is what is waited on, such as "machine work-2".
+	Object string `json:"object"`
+	// Message gives the cause.
+	Message string `json:"message"`
+	// Remedy says what would help if the wait does not end.
+	// +optional
+	Remedy string `json:"remedy,omitempty"`
+	// Since is when the wait began.
+	Since metav1.Time `json:"since"`
+	// Stalled is true once the wait has passed its deadline.
+	// +optional
+	Stalled bool `json:"stalled,omitempty"`
+}
+
+// ClusterList is a list of Clusters.
+// +kubebuilder:object:root=true
+type ClusterList struct {
+	metav1.TypeMeta `json:",inline"`
+	metav1.ListMeta `json:"metadata,omitempty"`
+	Items           []Cluster `json:"items"`
+}

@@ -1,0 +1,75 @@
+package v1
+
+import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+// JoinToken invites agents to enrol as Machines of one Cluster. It holds only
+// a digest of the token, so reading it gives nothing usable. Deleting it
+// revokes the token.
+//
+// +kubebuilder:object:root=true
+// +kubebuilder:subresource:status
+// +kubebuilder:resource:shortName=smjt,categories=stockman
+// +kubebuilder:printcolumn:name="Cluster",type=string,JSONPath=`.spec.clusterName`
+// +kubebuilder:printcolumn:name="Roles",type=string,JSONPath=`.spec.roles`
+// +kubebuilder:printcolumn:name="Expires",type=string,JSONPath=`.spec.expires`
+// +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
+type JoinToken struct {
+	metav1.TypeMeta   `json:",inline"`
+	metav1.ObjectMeta `json:"metadata,omitempty"`
+
+	// Spec holds the invitation's limits. It cannot be changed.
+	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="a token cannot be changed; delete it and make another"
+	Spec JoinTokenSpec `json:"spec"`
+	// Status records its uses.
+	// +optional
+	Status JoinTokenStatus `json:"status,omitzero"`
+}
+
+// JoinTokenSpec holds an invitation's limits.
+type JoinTokenSpec struct {
+	// ClusterName names the Cluster, in the same namespace.
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=63
+	ClusterName string `json:"clusterName"`
+	// MachineName limits the token to one Machine.
+	// +kubebuilder:validation:MaxLength=253
+	// +optional
+	MachineName string `json:"machineName,omitempty"`
+	// Roles are the most that an enrolling Machine may have.
+	Roles Roles `json:"roles"`
+	// Expires is when the token stops working.
+	Expires metav1.Time `json:"expires"`
+	// Uses is how many agents may enrol with it.
+	// +kubebuilder:default=1
+	// +kubebuilder:validation:Minimum=1
+	// +kubebuilder:validation:Maximum=5000
+	// +optional
+	Uses int32 `json:"uses,omitempty"`
+	// SecretDigest is the digest of the token's secret part, which is at least
+	// 26 random characters.
+	SecretDigest Digest `json:"secretDigest"`
+}
+
+// JoinTokenStatus records a token's uses.
+type JoinTokenStatus struct {
+	// UsedBy names the Machines that have enrolled with it, each with its key.
+	// +listType=atomic
+	// +optional
+	UsedBy []TokenUse `json:"usedBy,omitempty"`
+}
+
+// TokenUse is one enrolment.
+type TokenUse struct {
+	// MachineName names the Machine.
+	MachineName string `json:"machineName"`
+	// PublicKey is the digest of its agent's public key.
+	PublicKey Digest `json:"publicKey"`
+}
+
+// JoinTokenList is a list of JoinTokens.
+// +kubebuilder:object:root=true
+type JoinTokenList struct {
+	metav1.TypeMeta `json:",inline"`
+	metav1.ListMeta `json:"metadata,omitempty"`
+	Items           []JoinToken `json:"items"`
+}

@@ -1,0 +1,37 @@
+package v1
+
+// Condition types. A Machine has Ready and AgentConnected; a Cluster has all.
+const (
+	// ConditionAvailable is true while the API answers and etcd has quorum.
+	ConditionAvailable = "Available"
+	// ConditionReady is true when the object matches its spec and is healthy.
+	ConditionReady = "Ready"
+	// ConditionReconciling is true while work is under way.
+	ConditionReconciling = "Reconciling"
+	// ConditionStalled is true when a wait has passed its deadline.
+	ConditionStalled = "Stalled"
+	// ConditionAgentConnected is true while every agent holds its tunnel.
+	ConditionAgentConnected = "AgentConnected"
+)
+
+// Labels that Stockman puts on the objects that it makes.
+const (
+	// LabelCluster holds the name of the Cluster that the object belongs to.
+	LabelCluster = "stockman.dev/cluster"
+	// LabelPool holds the name of the pool that made a Machine.
+	LabelPool = "stockman.dev/pool"
+)
+
+// Finalizers. A Machine loses FinalizerMember before FinalizerHost, so that
+// its etcd member is gone before its host is.
+const (
+	// FinalizerCluster holds a Cluster until its machines and record are gone.
+	FinalizerCluster = "stockman.dev/cluster"
+	// FinalizerMember holds a Machine until it has left its cluster.
+	FinalizerMember = "stockman.dev/member"
+	// FinalizerHost holds a Machine until its host has been given back.
+	FinalizerHost = "stockman.dev/host"
+)
+
+// SystemNamespace holds the server's own objects, such as clusters' records.
+const SystemNamespace = "stockman-system"

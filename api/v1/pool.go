@@ -1,0 +1,182 @@
+package v1
+
+import (
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+)
+
+// Role is a job that a machine does. Every machine is also a Node; one without
+// the worker role is tainted.
+// +kubebuilder:validation:Enum=etcd;control-plane;worker
+// +kubebuilder:validation:MaxLength=16
+type Role string
+
+// The roles.
+const (
+	RoleEtcd         Role = "etcd"
+	RoleControlPlane Role = "control-plane"
+	RoleWorker       Role = "worker"
+)
+
+// Roles is a set of roles.
+// +listType=set
+// +kubebuilder:validation:MinItems=1
+// +kubebuilder:validation:MaxItems=3
+type Roles []Role
+
+// Has reports whether role is in the set.
+func (r Roles) Has(role Role) bool { return slices.Contains(r, role) }
+
+// Pool is a group of like machines from one source.
+// +kubebuilder:validation:XValidation:rule="has(self.local) != has(self.ssh)",message="needs exactly one source: set local or ssh"
+// +kubebuilder:validation:XValidation:rule="!has(self.count) || (has(self.local) && !has(self.local.hosts))",message="count is only for a local pool with no hosts list; remove count"
+// +kubebuilder:validation:XValidation:rule="has(self.local) == has(oldSelf.local)",message="a pool's source cannot be changed; add a pool with another name"
+type Pool struct {
+	// Name is unique in the cluster, and part of the names of its Machines.
+	// +kubebuilder:validation:MaxLength=30
+	// +kubebuilder:validation:XValidation:rule="self.matches('^[a-z0-9]([-a-z0-9]*[a-z0-9])?$')",message="use lower-case letters, digits and '-', with no '-' at either end"
+	Name string `json:"name"`
+	// Roles are the jobs of the pool's machines. They cannot be changed.
+	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="a pool's roles cannot be changed; add a pool with another name"
+	Roles Roles `json:"roles"`
+	// Count is how many local machines to make; one if omitted.
+	// +kubebuilder:validation:Minimum=0
+	// +kubebuilder:validation:Maximum=1000
+	// +optional
+	Count *int32 `json:"count,omitempty"`
+
+	NodeMarks `json:",inline"`
+
+	// Local makes machines out of Linux namespaces on the server's host.
+	// +optional
+	Local *LocalPool `json:"local,omitempty"`
+	// SSH lists hosts that exist already.
+	// +optional
+	SSH *SSHPool `json:"ssh,omitempty"`
+}
+
+// Size is the number of machines that the pool asks for.
+func (p *Pool) Size() int {
+	switch {
+	case p.SSH != nil:
+		return len(p.SSH.Hosts)
+	case p.Local != nil && len(p.Local.Hosts) > 0:
+		return len(p.Local.Hosts)
+	case p.Count != nil:
+		return int(*p.Count)
+	}
+	return 1
+}
+
+// NodeMarks are the labels and taints that Stockman keeps on a Node. Those
+// that others add are left alone.
+type NodeMarks struct {
+	// Labels are kept on the Node. A host's own win over its pool's.
+	// +kubebuilder:validation:MaxProperties=100
+	// +optional
+	Labels map[string]string `json:"labels,omitempty"`
+	// Taints are kept on the Node. A host's own add to its pool's.
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=100
+	// +optional
+	Taints []Taint `json:"taints,omitempty"`
+}
+
+// Taint keeps pods that do not tolerate it off a Node.
+type Taint struct {
+	// Key has the form of a label's key.
+	Key string `json:"key"`
+	// Value has the form of a label's value.
+	// +optional
+	Value string `json:"value,omitempty"`
+	// Effect is what happens to such pods.
+	// +kubebuilder:validation:Enum=NoSchedule;PreferNoSchedule;NoExecute
+	Effect corev1.TaintEffect `json:"effect"`
+}
+
+// Host is what sets one machine of a pool apart.
+type Host struct {
+	// Name is the Node's name. Omitted, it is the Machine's.
+	// +kubebuilder:validation:MaxLength=63
+	// +optional
+	Name string `json:"name,omitempty"`
+
+	NodeMarks `json:",inline"`
+}
+
+// LocalPool makes machines out of Linux namespaces on the server's host.
+type LocalPool struct {
+	LocalSettings `json:",inline"`
+
+	// Hosts lists the machines one by one, in place of the pool's count.
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=1000
+	// +optional
+	Hosts []Host `json:"hosts,omitempty"`
+}
+
+// LocalSettings are common to a local pool and a local Machine.
+type LocalSettings struct {
+	// CopyRelease makes the machine receive its programs through the tunnel, as
+	// a real host does. Otherwise it reads the server's copy, which is faster
+	// and saves disk and memory.
+	// +optional
+	CopyRelease bool `json:"copyRelease,omitempty"`
+}
+
+// SSHPool lists hosts that exist already.
+type SSHPool struct {
+	SSHLogin `json:",inline"`
+
+	// Hosts are the pool's machines.
+	// +listType=map
+	// +listMapKey=address
+	// +kubebuilder:validation:MinItems=1
+	// +kubebuilder:validation:MaxItems=1000
+	Hosts []SSHHost `json:"hosts"`
+}
+
+// SSHLogin is how to sign in to a host.
+type SSHLogin struct {
+	// User is the account to sign in as.
+	// +kubebuilder:default=root
+	// +kubebuilder:validation:MaxLength=64
+	// +optional
+	User string `json:"user,omitempty"`
+	// KeySecretRef names a Secret in the same namespace that holds the private
+	// key under ssh-privatekey.
+	// +optional
+	KeySecretRef *SecretRef `json:"keySecretRef,omitempty"`
+}
+
+// SSHHost is one host of an SSH pool.
+type SSHHost struct {
+	Host       `json:",inline"`
+	SSHAddress `json:",inline"`
+}
+
+// SSHAddress is where a host is reached.
+type SSHAddress struct {
+	// Address is the host's IP address or DNS name.
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=253
+	Address string `json:"address"`
+	// Port is the SSH port; 22 if omitted.
+	// +kubebuilder:validation:Minimum=1
+	// +kubebuilder:validation:Maximum=65535
+	// +optional
+	Port int32 `json:"port,omitempty"`
+	// InternalAddress is the IP address that other nodes use, if it differs.
+	// +kubebuilder:validation:MaxLength=45
+	// +optional
+	InternalAddress string `json:"internalAddress,omitempty"`
+}
+
+// SecretRef names a Secret in the namespace of the object that holds it.
+type SecretRef struct {
+	// Name is the Secret's name.
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=253
+	Name string `json:"name"`
+}

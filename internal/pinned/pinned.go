@@ -1,0 +1,35 @@
+// Package pinned holds, at versions that resolve together with Kubernetes, the
+// libraries that Stockman has chosen and that no other package imports. A late
+// addition would move shared dependencies and so repeat the long cold build.
+// No program links this package. Delete a line once real code imports it.
+package pinned
+
+import (
+	_ "cloud.google.com/go/container/apiv1"
+	_ "filippo.io/age"
+	_ "github.com/Azure/azure-sdk-for-go/sdk/azidentity"
+	_ "github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/containerservice/armcontainerservice/v6"
+	_ "github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/resources/armresources/v3"
+	_ "github.com/a-h/templ"
+	_ "github.com/aws/aws-sdk-go-v2/config"
+	_ "github.com/aws/aws-sdk-go-v2/service/ec2"
+	_ "github.com/aws/aws-sdk-go-v2/service/ecr"
+	_ "github.com/aws/aws-sdk-go-v2/service/eks"
+	_ "github.com/aws/aws-sdk-go-v2/service/iam"
+	_ "github.com/aws/aws-sdk-go-v2/service/sts"
+	_ "github.com/chromedp/chromedp"
+	_ "github.com/coreos/go-oidc/v3/oidc"
+	_ "github.com/fluxcd/pkg/ssa"
+	_ "github.com/minio/minio-go/v7"
+	_ "github.com/oracle/oci-go-sdk/v65/containerengine"
+	_ "github.com/oracle/oci-go-sdk/v65/core"
+	_ "github.com/oracle/oci-go-sdk/v65/identity"
+	_ "github.com/prometheus/client_golang/prometheus/promhttp"
+	_ "github.com/robfig/cron/v3"
+	_ "golang.org/x/crypto/ssh"
+	_ "golang.org/x/crypto/ssh/agent"
+	_ "golang.org/x/crypto/ssh/knownhosts"
+	_ "helm.sh/helm/v4/pkg/action"
+	_ "k8s.io/kubectl/pkg/drain"
+	_ "sigs.k8s.io/cluster-api/api/core/v1beta2"
+)
