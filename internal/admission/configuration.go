@@ -1,0 +1,44 @@
+package admission
+
+import (
+	registration "k8s.io/api/admissionregistration/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	v1 "stockman.dev/stockman/api/v1"
+)
+
+// Configuration makes the API server call a Webhook at url, whose certificate
+// chains to caPEM. While the Webhook is down no spec can be written, but status,
+// finalizers and other metadata can, so that work under way still ends.
+func Configuration(url string, caPEM []byte) *registration.ValidatingWebhookConfiguration {
+	// A rule that names no subresource does not match a write to status.
+	rule := func(resources []string, operations ...registration.OperationType) registration.RuleWithOperations {
+		return registration.RuleWithOperations{
+			Operations: operations,
+			Rule: registration.Rule{
+				APIGroups:   []string{v1.GroupVersion.Group},
+				APIVersions: []string{v1.GroupVersion.Version},
+				Resources:   resources,
+			},
+		}
+	}
+	return &registration.ValidatingWebhookConfiguration{
+		TypeMeta:   metav1.TypeMeta{APIVersion: registration.SchemeGroupVersion.String(), Kind: "ValidatingWebhookConfiguration"},
+		ObjectMeta: metav1.ObjectMeta{Name: "stockman"},
+		Webhooks: []registration.ValidatingWebhook{{
+			Name:                    "check." + v1.GroupVersion.Group,
+			ClientConfig:            registration.WebhookClientConfig{URL: &url, CABundle: caPEM},
+			AdmissionReviewVersions: []string{"v1"},
+			FailurePolicy:           new(registration.Fail),
+			SideEffects:             new(registration.SideEffectClassNone),
+			Rules: []registration.RuleWithOperations{
+				rule([]string{"clusters", "jointokens", "machines", "releases"}, registration.Create, registration.Update),
+				rule([]string{"clusters"}, registration.Delete),
+			},
+			MatchConditions: []registration.MatchCondition{
+				{Name: "spec-changes", Expression: `request.operation != "UPDATE" || object.spec != oldObject.spec`},
+				{Name: "deletion-begins", Expression: `request.operation != "DELETE" || !has(oldObject.metadata.deletionTimestamp)`},
+			},
+		}},
+	}
+}

@@ -1,0 +1,202 @@
+package admission
+
+import (
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/api/validate/content"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/apimachinery/pkg/util/validation"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	v1 "stockman.dev/stockman/api/v1"
+)
+
+// maxNodeName is the longest value of a label, which kubernetes.io/hostname is.
+const maxNodeName = 63
+
+const (
+	labelKeyForm   = "use up to 63 letters, digits, '-', '_' and '.', after an optional prefix such as example.com/"
+	labelValueForm = "use up to 63 letters, digits, '-', '_' and '.', with a letter or digit at each end"
+)
+
+var (
+	poolsPath = selfManagedPath.Child("pools")
+	userName  = regexp.MustCompile(`^[\pL\pN_][-\pL\pN_.@\\$]*$`)
+)
+
+func (r *Report) checkPools(pools []v1.Pool, network ranges) {
+	r.checkRoleCounts(pools)
+	hosts := hostChecker{report: r, network: network, names: sets.New[string](), addresses: sets.New[string]()}
+	for i := range pools {
+		pool, at := &pools[i], poolsPath.Index(i)
+		r.checkMarks(at, pool.NodeMarks, nil)
+		if pool.Local != nil {
+			for j, host := range pool.Local.Hosts {
+				hosts.checkHost(at.Child("local", "hosts").Index(j), host, pool)
+			}
+		}
+		if pool.SSH != nil {
+			r.checkLogin(at.Child("ssh"), pool.SSH.SSHLogin)
+			hosts.checkSSHHosts(at.Child("ssh", "hosts"), pool)
+		}
+	}
+	if i := slices.IndexFunc(pools, func(p v1.Pool) bool { return p.SSH != nil }); i >= 0 {
+		r.warnNoSSH(poolsPath.Index(i).Child("ssh"))
+	}
+}
+
+func (r *Report) warnNoSSH(at *field.Path) {
+	r.warnf(at, "this version of Stockman cannot install over SSH; add --local to rehearse the file on local machines")
+}
+
+func (r *Report) checkRoleCounts(pools []v1.Pool) {
+	if len(pools) == 0 {
+		return
+	}
+	count := map[v1.Role]int{v1.RoleEtcd: 0, v1.RoleControlPlane: 0, v1.RoleWorker: 0}
+	for i := range pools {
+		// The schema reports these, and counts made without them would mislead.
+		if len(pools[i].Roles) == 0 || pools[i].Size() < 0 {
+			return
+		}
+		for _, role := range pools[i].Roles {
+			if _, known := count[role]; !known {
+				return
+			}
+			count[role] += pools[i].Size()
+		}
+	}
+	for _, role := range []v1.Role{v1.RoleEtcd, v1.RoleControlPlane} {
+		if count[role] == 0 {
+			r.errorf(poolsPath, "no machine has the %s role; give it to at least one", role)
+		}
+	}
+	if n := count[v1.RoleEtcd]; n > 0 && n%2 == 0 {
+		r.warnf(poolsPath, "%d etcd members survive no more failures than %d would; use an odd number", n, n-1)
+	}
+	if count[v1.RoleWorker] == 0 {
+		r.warnf(poolsPath, "no machine has the worker role, so ordinary pods will stay Pending; give it to at least one")
+	}
+}
+
+// hostChecker checks the hosts of all of a cluster's pools against each other.
+type hostChecker struct {
+	report           *Report
+	network          ranges
+	names, addresses sets.Set[string]
+}
+
+func (h hostChecker) checkHost(at *field.Path, host v1.Host, pool *v1.Pool) {
+	h.report.checkMarks(at, host.NodeMarks, pool.Taints)
+	if host.Name == "" {
+		return
+	}
+	h.report.checkNodeName(at.Child("name"), host.Name)
+	if h.names.Has(host.Name) {
+		h.report.errorf(at.Child("name"), "another host is named %s; give each its own name", brief(host.Name))
+	}
+	h.names.Insert(host.Name)
+}
+
+func (h hostChecker) checkSSHHosts(list *field.Path, pool *v1.Pool) {
+	inPool := sets.New[string]()
+	for i, host := range pool.SSH.Hosts {
+		at := list.Index(i)
+		h.checkHost(at, host.Host, pool)
+		h.report.checkAddress(at, host.SSHAddress)
+		// A repeat within one pool breaks the list's key, which the schema reports.
+		if inPool.Has(host.Address) {
+			continue
+		}
+		inPool.Insert(host.Address)
+
+		h.claim(at.Child("address"), host.Address)
+		nodeAt, nodeAddress := at.Child("address"), host.Address
+		if host.InternalAddress != "" && host.InternalAddress != host.Address {
+			nodeAt, nodeAddress = at.Child("internalAddress"), host.InternalAddress
+			h.claim(nodeAt, nodeAddress)
+		}
+		switch ip, _ := parseIP(nodeAddress); {
+		case h.network.pods.Contains(ip):
+			h.report.errorf(nodeAt, "%s lies in the pod range %s; move that range off the hosts' network", ip, h.network.pods)
+		case h.network.services.Contains(ip):
+			h.report.errorf(nodeAt, "%s lies in the Service range %s; move that range off the hosts' network", ip, h.network.services)
+		}
+	}
+}
+
+func (h hostChecker) claim(at *field.Path, address string) {
+	key := strings.ToLower(address)
+	if ip, ok := parseIP(address); ok {
+		key = ip.String()
+	}
+	if h.addresses.Has(key) {
+		h.report.errorf(at, "another host has the address %s; list each host once, with all of its roles", brief(address))
+	}
+	h.addresses.Insert(key)
+}
+
+func (r *Report) checkNodeName(at *field.Path, name string) {
+	if len(validation.IsDNS1123Subdomain(name)) > 0 {
+		r.errorf(at, "%s cannot be a Node's name; use lower-case letters, digits, '-' and '.', with a letter or digit at each end", brief(name))
+	}
+}
+
+// checkMarks checks labels and taints. inherited are the taints of the pool.
+func (r *Report) checkMarks(at *field.Path, marks v1.NodeMarks, inherited []v1.Taint) {
+	for _, key := range slices.Sorted(maps.Keys(marks.Labels)) {
+		if len(content.IsLabelKey(key)) > 0 {
+			r.errorf(at.Child("labels").Key(key), "is not a label's key; %s", labelKeyForm)
+		}
+		if value := marks.Labels[key]; len(content.IsLabelValue(value)) > 0 {
+			r.errorf(at.Child("labels").Key(key), "%s is not a label's value; %s", brief(value), labelValueForm)
+		}
+	}
+
+	seen := sets.New[v1.Taint]()
+	for _, taint := range inherited {
+		seen.Insert(v1.Taint{Key: taint.Key, Effect: taint.Effect})
+	}
+	for i, taint := range marks.Taints {
+		taintAt := at.Child("taints").Index(i)
+		if len(content.IsLabelKey(taint.Key)) > 0 {
+			r.errorf(taintAt.Child("key"), "%s is not a taint's key; %s", brief(taint.Key), labelKeyForm)
+		}
+		if len(content.IsLabelValue(taint.Value)) > 0 {
+			r.errorf(taintAt.Child("value"), "%s is not a taint's value; %s", brief(taint.Value), labelValueForm)
+		}
+		identity := v1.Taint{Key: taint.Key, Effect: taint.Effect}
+		if seen.Has(identity) {
+			r.errorf(taintAt, "the Node already gets a taint with the key %s and this effect; remove one of them", brief(taint.Key))
+		}
+		seen.Insert(identity)
+	}
+}
+
+func (r *Report) checkLogin(at *field.Path, login v1.SSHLogin) {
+	if login.User != "" && !userName.MatchString(login.User) {
+		r.errorf(at.Child("user"), "%s is not an account's name; write the name alone, such as ubuntu", brief(login.User))
+	}
+	// Not quoted, in case the key itself was pasted here.
+	if ref := login.KeySecretRef; ref != nil && len(validation.IsDNS1123Subdomain(ref.Name)) > 0 {
+		r.errorf(at.Child("keySecretRef", "name"), "is not a Secret's name; use %s", nameForm)
+	}
+}
+
+func (r *Report) checkAddress(at *field.Path, host v1.SSHAddress) {
+	switch ip, isIP := parseIP(host.Address); {
+	case !isIP && !isDNSName(host.Address):
+		r.errorf(at.Child("address"), "%s is neither an IP address nor a DNS name; write one of those, with no user or port", brief(host.Address))
+	case isIP && (ip.IsUnspecified() || ip.IsMulticast()):
+		r.errorf(at.Child("address"), "%s is not the address of one host; write the host's own", ip)
+	}
+	if host.InternalAddress == "" {
+		return
+	}
+	if ip, isIP := parseIP(host.InternalAddress); !isIP || !ip.Is4() || !ip.IsGlobalUnicast() {
+		r.errorf(at.Child("internalAddress"), "%s is not an IPv4 address that other nodes can reach; write one such as 10.0.0.11", brief(host.InternalAddress))
+	}
+}

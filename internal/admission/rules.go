@@ -1,0 +1,152 @@
+package admission
+
+import (
+	"encoding/base64"
+	"encoding/json"
+	"maps"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/validation"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	v1 "stockman.dev/stockman/api/v1"
+	"stockman.dev/stockman/internal/kubeversion"
+)
+
+var (
+	namePath = field.NewPath("metadata", "name")
+	specPath = field.NewPath("spec")
+)
+
+// secret keeps a Secret's data as text, so that each bad value can be named.
+type secret struct {
+	metav1.ObjectMeta `json:"metadata"`
+	Data              map[string]string `json:"data"`
+	StringData        map[string]string `json:"stringData"`
+}
+
+// decode reads an object into its kind's type. Along with an error it returns
+// all the fields that it could read.
+func decode(kind string, text []byte) (metav1.Object, error) {
+	var obj metav1.Object
+	switch kind {
+	case "Cluster":
+		obj = &v1.Cluster{}
+	case "Machine":
+		obj = &v1.Machine{}
+	case "Release":
+		obj = &v1.Release{}
+	case "JoinToken":
+		obj = &v1.JoinToken{}
+	case "Secret":
+		obj = &secret{}
+	default:
+		obj = &metav1.PartialObjectMetadata{}
+	}
+	return obj, json.Unmarshal(text, obj)
+}
+
+// checkRules runs the rules that no schema states and that need no store. obj
+// has its defaults, but may not have passed its schema.
+func checkRules(obj metav1.Object) Report {
+	var r Report
+	switch obj := obj.(type) {
+	case *v1.Cluster:
+		r.checkNamespace(obj)
+		r.checkCluster(obj)
+	case *v1.Machine:
+		r.checkNamespace(obj)
+		r.checkMachine(obj)
+	case *v1.JoinToken:
+		r.checkNamespace(obj)
+		r.checkClusterRef(obj.Spec.ClusterName)
+	case *v1.Release:
+		r.checkRelease(obj)
+	case *secret:
+		r.checkSecret(obj)
+	}
+	return r
+}
+
+func (r *Report) checkNamespace(obj metav1.Object) {
+	if obj.GetNamespace() == v1.SystemNamespace {
+		r.errorf(field.NewPath("metadata", "namespace"), "%s is kept for the server's own objects; use another namespace", v1.SystemNamespace)
+	}
+}
+
+func (r *Report) checkClusterRef(name string) {
+	if len(validation.IsDNS1123Label(name)) > 0 {
+		r.errorf(specPath.Child("clusterName"), "%s cannot be a cluster's name; use %s", brief(name), nameForm)
+	}
+}
+
+func (r *Report) checkMachine(m *v1.Machine) {
+	r.checkClusterRef(m.Spec.ClusterName)
+	if m.Spec.NodeName != "" {
+		r.checkNodeName(specPath.Child("nodeName"), m.Spec.NodeName)
+	} else if len(m.Name) > maxNodeName {
+		r.errorf(namePath, "is too long to be the Node's name; use at most %d characters, or set spec.nodeName", maxNodeName)
+	}
+	r.checkMarks(specPath, m.Spec.NodeMarks, nil)
+	if ssh := m.Spec.SSH; ssh != nil {
+		r.checkLogin(specPath.Child("ssh"), ssh.SSHLogin)
+		r.checkAddress(specPath.Child("ssh"), ssh.SSHAddress)
+		r.warnNoSSH(specPath.Child("ssh"))
+	}
+}
+
+// kubernetesPrograms must all come from one release, since they share a version.
+var kubernetesPrograms = []string{"kube-apiserver", "kube-controller-manager", "kube-scheduler", "kubelet", "kube-proxy"}
+
+func (r *Report) checkRelease(release *v1.Release) {
+	v, err := kubeversion.Parse(release.Name)
+	switch {
+	case err != nil || v.Patch == kubeversion.AnyPatch || v.String() != release.Name:
+		r.errorf(namePath, "%s is not a patch version; name a Release after its version, such as v1.36.4", brief(release.Name))
+	case !v.Supported():
+		r.errorf(namePath, "%s is not supported; use a release from %s", v, supportedVersions)
+	}
+
+	byArch := map[string][]string{}
+	for _, program := range release.Spec.Programs {
+		byArch[program.Arch] = append(byArch[program.Arch], program.Name)
+	}
+	for _, arch := range slices.Sorted(maps.Keys(byArch)) {
+		missing := slices.DeleteFunc(slices.Clone(kubernetesPrograms), func(name string) bool {
+			return slices.Contains(byArch[arch], name)
+		})
+		if len(missing) > 0 {
+			r.errorf(specPath.Child("programs"), "the programs for %s lack %s; add them, or list nothing for that architecture", brief(arch), strings.Join(missing, ", "))
+		}
+	}
+}
+
+// checkSecret quotes neither a value nor a malformed key: a missing space after
+// a colon makes the value part of the key.
+func (r *Report) checkSecret(s *secret) {
+	const badKey = "has a key that a Secret cannot hold; use letters, digits, '-', '_' and '.', and a space after the colon"
+	size := 0
+	for _, key := range slices.Sorted(maps.Keys(s.Data)) {
+		value, err := base64.StdEncoding.DecodeString(s.Data[key])
+		if len(validation.IsConfigMapKey(key)) > 0 {
+			r.errorf(field.NewPath("data"), badKey)
+		} else if err != nil {
+			r.errorf(field.NewPath("data", key), "is not base64; encode it, or put the plain text under stringData")
+		}
+		if _, replaced := s.StringData[key]; !replaced {
+			size += len(value)
+		}
+	}
+	for key, value := range s.StringData {
+		if len(validation.IsConfigMapKey(key)) > 0 {
+			r.errorf(field.NewPath("stringData"), badKey)
+		}
+		size += len(value)
+	}
+	if size > corev1.MaxSecretSize {
+		r.errorf(field.NewPath("data"), "is larger than the 1 MiB that a Secret can hold; split it between Secrets")
+	}
+}
