@@ -1,0 +1,121 @@
+// Package rke1 translates RKE1's cluster.yml into a native Cluster. It reads no
+// file and no key.
+package rke1
+
+import (
+	"cmp"
+	"regexp"
+	"slices"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	v1 "stockman.dev/stockman/api/v1"
+	"stockman.dev/stockman/internal/dialect/fate"
+)
+
+//go:generate go run ./genpage ../../../docs/compatibility/rke1.md
+
+// What RKE1 assumes for a key that is left out.
+const (
+	defaultName        = "local"
+	defaultPlugin      = "canal"
+	defaultServiceCIDR = "10.43.0.0/16"
+	defaultKeyPath     = "~/.ssh/id_rsa"
+	defaultPort        = 22
+)
+
+// Options say how the result will be used.
+type Options struct {
+	// Namespace is the Cluster's.
+	Namespace string
+	// Rehearsal is true when local machines will stand in for the hosts, so that
+	// nothing needs to be said about reaching them.
+	Rehearsal bool
+	// IgnoreVersion is true when the caller will set the Kubernetes version.
+	IgnoreVersion bool
+}
+
+// Translation is a cluster.yml in native terms.
+type Translation struct {
+	fate.Report
+	// Cluster holds all that could be translated, even when there are Errors, so
+	// that admission can add its own. It has not been checked.
+	Cluster *v1.Cluster
+
+	// origins maps a path in Cluster to the path in the input that it came from.
+	origins map[string]string
+}
+
+// Recognizes reports whether a document with these top-level keys, and with no
+// kind, is meant as a cluster.yml.
+func Recognizes(keys []string) bool {
+	return slices.ContainsFunc(keys, table(fate.Value{}, false).Knows)
+}
+
+// Translate turns a cluster.yml into a Cluster. Wherever RKE1 wants text, input
+// may hold a number or boolean only if that prints as the user wrote it.
+func Translate(input map[string]any, opts Options) *Translation {
+	file := fate.Value{Data: input}
+	t := &Translation{Report: table(file, opts.Rehearsal).Walk(file), origins: map[string]string{}}
+	t.Cluster = &v1.Cluster{
+		TypeMeta: metav1.TypeMeta{APIVersion: v1.GroupVersion.String(), Kind: "Cluster"},
+		ObjectMeta: metav1.ObjectMeta{
+			Name:      cmp.Or(t.take("metadata.name", file.Get("cluster_name")), defaultName),
+			Namespace: opts.Namespace,
+		},
+	}
+	if !opts.IgnoreVersion {
+		t.Cluster.Spec.KubernetesVersion = t.version(file.Get("kubernetes_version"))
+	}
+	t.Cluster.Spec.SelfManaged = &v1.SelfManaged{
+		Pools:      t.pools(file, opts),
+		Network:    t.network(file),
+		API:        v1.API{SANs: t.sans(file.Get("authentication", "sans"))},
+		Components: t.components(file.Get("services")),
+	}
+	return t
+}
+
+// Origin returns the path in the input that a path in the Cluster came from, or
+// the one that the nearest thing around it came from.
+func (t *Translation) Origin(native string) string {
+	for ; native != ""; native = native[:max(strings.LastIndexAny(native, ".["), 0)] {
+		if origin, ok := t.origins[native]; ok {
+			return origin
+		}
+	}
+	return ""
+}
+
+// take returns v as the text for the native path.
+func (t *Translation) take(native string, v fate.Value) string {
+	t.origins[native] = v.Path
+	return t.Text(v)
+}
+
+// takeMap returns v as the map of text for the native path.
+func (t *Translation) takeMap(native string, v fate.Value) map[string]string {
+	t.origins[native] = v.Path
+	keys := t.Keys(v)
+	if len(keys) == 0 {
+		return nil
+	}
+	texts := make(map[string]string, len(keys))
+	for _, key := range keys {
+		texts[key] = t.take(native+"["+key+"]", v.Get(key))
+	}
+	return texts
+}
+
+var rancherBuild = regexp.MustCompile(`^(v?[0-9]+\.[0-9]+\.[0-9]+)-rancher[0-9]+(-[0-9]+)?$`)
+
+func (t *Translation) version(v fate.Value) string {
+	version := t.take("spec.kubernetesVersion", v)
+	match := rancherBuild.FindStringSubmatch(version)
+	if match == nil {
+		return version
+	}
+	t.Warnf(v, "%.40s means upstream Kubernetes %.40s, without the Canal, ingress-nginx and metrics-server that RKE1 would have bundled; install those that you need", version, match[1])
+	return match[1]
+}

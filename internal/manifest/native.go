@@ -1,0 +1,73 @@
+package manifest
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	v1 "stockman.dev/stockman/api/v1"
+	"stockman.dev/stockman/internal/admission"
+)
+
+func (rd *reader) readNative(document *node, kind *admission.Kind) {
+	schema, err := kind.Schema()
+	if err != nil {
+		rd.errorf(document.line, "", "%v", err)
+		return
+	}
+	content := document.object(schema)
+	dropServerFields(content)
+	rd.admit(&object{
+		Unstructured: &unstructured.Unstructured{Object: content},
+		kind:         kind,
+		document:     document,
+		origin:       func(path string) string { return path },
+	})
+}
+
+// dropServerFields removes what a server added to an object that was exported
+// from it, so that the object can be applied to that server or to another.
+func dropServerFields(content map[string]any) {
+	delete(content, "status")
+	meta, ok := content["metadata"].(map[string]any)
+	if !ok {
+		return
+	}
+	// Owners are named by UID. Where those UIDs are unknown, the garbage
+	// collector would delete the object.
+	if _, exported := meta["uid"]; exported {
+		delete(meta, "ownerReferences")
+	}
+	for _, key := range []string{
+		"uid", "resourceVersion", "generation", "selfLink", "managedFields",
+		"creationTimestamp", "deletionTimestamp", "deletionGracePeriodSeconds",
+	} {
+		delete(meta, key)
+	}
+	if annotations, ok := meta["annotations"].(map[string]any); ok {
+		delete(annotations, corev1.LastAppliedConfigAnnotation)
+	}
+	if finalizers, ok := meta["finalizers"].([]any); ok {
+		meta["finalizers"] = slices.DeleteFunc(finalizers, func(finalizer any) bool {
+			name, _ := finalizer.(string)
+			return strings.HasPrefix(name, v1.GroupVersion.Group+"/")
+		})
+	}
+	maps.DeleteFunc(meta, func(key string, value any) bool {
+		return (key == "annotations" || key == "finalizers") && isEmpty(value)
+	})
+}
+
+// isEmpty reports whether value is a list or mapping that holds nothing.
+func isEmpty(value any) bool {
+	switch value := value.(type) {
+	case map[string]any:
+		return len(value) == 0
+	case []any:
+		return len(value) == 0
+	}
+	return false
+}

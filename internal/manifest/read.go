@@ -1,0 +1,165 @@
+// Package manifest reads the files that users hand to Stockman: native manifests
+// and RKE1's cluster.yml. It is the only code that does, so that every command
+// takes the same files and gives the same errors.
+package manifest
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"stockman.dev/stockman/internal/admission"
+	"stockman.dev/stockman/internal/dialect/rke1"
+	"stockman.dev/stockman/internal/spelling"
+)
+
+// Options change what a file says.
+type Options struct {
+	// Namespace is for objects that name none. Empty means "default".
+	Namespace string
+	// Local puts local machines in place of every SSH host.
+	Local bool
+	// KubernetesVersion, if set, replaces that of every Cluster.
+	KubernetesVersion string
+}
+
+// File is a file that has passed every check that needs no server.
+type File struct {
+	// Objects are as the user said them, with no defaults, ready for server-side
+	// apply. Each comes after those that it may refer to.
+	Objects []*unstructured.Unstructured
+	// Warnings are in the order of the file.
+	Warnings Problems
+}
+
+var sharedChecker = sync.OnceValues(admission.NewChecker)
+
+// Read reads and checks a file, which its messages call name. It opens no other
+// file. Any error is a Problems, which holds all of the file's errors and quotes
+// no secret.
+func Read(name string, r io.Reader, opts Options) (*File, error) {
+	checker, err := sharedChecker()
+	if err != nil {
+		return nil, Problems{{File: name, Message: err.Error()}}
+	}
+	opts.Namespace = cmp.Or(opts.Namespace, metav1.NamespaceDefault)
+	rd := &reader{findings: findings{file: name}, opts: opts, kinds: checker.Kinds()}
+	for _, document := range parse(r, &rd.findings) {
+		rd.readDocument(document)
+	}
+	rd.checkTogether()
+	if len(rd.errors) == 0 && len(rd.objects) == 0 {
+		rd.errorf(0, "", "holds no objects; write a manifest or an RKE1 cluster.yml in it")
+	}
+	if len(rd.errors) > 0 {
+		return nil, rd.errors.tidy()
+	}
+
+	file := &File{Warnings: rd.warnings.tidy()}
+	for _, obj := range rd.objects {
+		file.Objects = append(file.Objects, obj.Unstructured)
+	}
+	slices.SortStableFunc(file.Objects, func(a, b *unstructured.Unstructured) int { return rank(a) - rank(b) })
+	return file, nil
+}
+
+// firstKinds are those that other objects refer to, in the order of applying.
+var firstKinds = []string{"Namespace", "Secret", "Release", "Cluster"}
+
+func rank(obj *unstructured.Unstructured) int {
+	if i := slices.Index(firstKinds, obj.GetKind()); i >= 0 {
+		return i
+	}
+	return len(firstKinds)
+}
+
+// findings collects the problems of one file.
+type findings struct {
+	file             string
+	errors, warnings Problems
+}
+
+func (f *findings) errorf(line int, field, format string, args ...any) {
+	f.errors = append(f.errors, Problem{f.file, line, field, fmt.Sprintf(format, args...)})
+}
+
+// reader holds the state of one Read.
+type reader struct {
+	findings
+	opts    Options
+	kinds   []*admission.Kind
+	objects []*object
+}
+
+func (rd *reader) readDocument(document *node) {
+	hasType := document.fields["kind"] != nil || document.fields["apiVersion"] != nil
+	switch {
+	case document.shape != mapping:
+		rd.errorf(document.line, "", "is neither a manifest nor an RKE1 cluster.yml; write key: value lines, with --- between objects")
+	case !hasType && rke1.Recognizes(slices.Collect(maps.Keys(document.fields))):
+		rd.readRKE1(document)
+	case strings.HasSuffix(document.textOf("kind"), "List"):
+		rd.readList(document)
+	default:
+		if kind := rd.kindOf(document); kind != nil {
+			rd.readNative(document, kind)
+		}
+	}
+}
+
+func (rd *reader) readList(document *node) {
+	for key, field := range document.fields {
+		if !slices.Contains([]string{"apiVersion", "kind", "metadata", "items"}, key) {
+			rd.errorf(field.line, key, "unknown field; put a List's objects under items")
+		}
+	}
+	items := document.fields["items"]
+	if items == nil || items.shape == null {
+		return
+	}
+	if items.shape != list {
+		rd.errorf(items.line, "items", "must be a list; start each object with '- '")
+	}
+	for _, item := range items.items {
+		rd.readDocument(item)
+	}
+}
+
+// kindOf returns the kind that a document names, or reports why it has none.
+func (rd *reader) kindOf(document *node) *admission.Kind {
+	apiVersion, name := document.textOf("apiVersion"), document.textOf("kind")
+	var names, served []string
+	var sameName *admission.Kind
+	for _, kind := range rd.kinds {
+		if kind.Kind == name {
+			sameName = kind
+		}
+		if kind.Kind == name && kind.GroupVersion().String() == apiVersion {
+			return kind
+		}
+		if kind.GroupVersion().String() == apiVersion {
+			names = append(names, kind.Kind)
+		}
+		served = append(served, fmt.Sprintf("%s (%s)", kind.Kind, kind.GroupVersion()))
+	}
+
+	field, fix := "kind", "use one of "+strings.Join(served, ", ")
+	if sameName != nil {
+		field, fix = "apiVersion", fmt.Sprintf("Stockman's %s has apiVersion %s", name, sameName.GroupVersion())
+	} else if nearest, ok := spelling.Nearest(name, names); ok {
+		fix = fmt.Sprintf("did you mean %q?", nearest)
+	}
+	if document.textOf(field) == "" {
+		rd.errorf(document.lineOf(field), field, "is missing; %s", fix)
+	} else {
+		rd.errorf(document.lineOf(field), field, "%.60q of %.60q is not served; %s", name, apiVersion, fix)
+	}
+	return nil
+}

@@ -1,0 +1,50 @@
+package manifest
+
+import (
+	"slices"
+	"strings"
+
+	structural "k8s.io/apiextensions-apiserver/pkg/apiserver/schema"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"stockman.dev/stockman/internal/admission"
+	"stockman.dev/stockman/internal/dialect/rke1"
+)
+
+func (rd *reader) readRKE1(document *node) {
+	translation := rke1.Translate(document.object(&structural.Structural{}), rke1.Options{
+		Namespace:     rd.opts.Namespace,
+		Rehearsal:     rd.opts.Local,
+		IgnoreVersion: rd.opts.KubernetesVersion != "",
+	})
+	faulty := sets.New[string]()
+	for _, f := range translation.Errors {
+		rd.errorf(document.lineOf(f.Field), f.Field, "%s", f.Message)
+		faulty.Insert(f.Field)
+		if end := strings.LastIndexByte(f.Field, '['); end > 0 && strings.HasSuffix(f.Field, "]") {
+			faulty.Insert(f.Field[:end])
+		}
+	}
+	for _, f := range translation.Warnings {
+		rd.warnings = append(rd.warnings, Problem{rd.file, document.lineOf(f.Field), f.Field, f.Message})
+	}
+
+	content, err := runtime.DefaultUnstructuredConverter.ToUnstructured(translation.Cluster)
+	if err != nil {
+		rd.errorf(document.line, "", "%v", err)
+		return
+	}
+	dropServerFields(content)
+	isCluster := func(kind *admission.Kind) bool {
+		return kind.GroupVersionKind == translation.Cluster.GroupVersionKind()
+	}
+	rd.admit(&object{
+		Unstructured: &unstructured.Unstructured{Object: content},
+		kind:         rd.kinds[slices.IndexFunc(rd.kinds, isCluster)],
+		document:     document,
+		origin:       translation.Origin,
+		faulty:       faulty,
+	})
+}
