@@ -1,0 +1,90 @@
+// Package hostpkg finds the programs that a node takes from its host, and
+// installs those that are missing. It is linked into the agent, so it imports
+// only the standard library.
+package hostpkg
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+)
+
+// requirement is a program and the Debian package that has it.
+type requirement struct{ program, pkg string }
+
+var (
+	programs = []requirement{
+		{"runc", "runc"},
+		{"nft", "nftables"},
+		{"iptables", "iptables"},
+		{"nsenter", "util-linux"},
+		{"mount", "mount"},
+		{"umount", "mount"},
+	}
+	// programDirs stands in for PATH, because a node does not inherit the user's.
+	programDirs = []string{"/usr/local/sbin", "/usr/local/bin", "/usr/sbin", "/usr/bin", "/sbin", "/bin"}
+
+	plugins    = []string{"bridge", "host-local", "portmap", "loopback"}
+	pluginDirs = []string{"/opt/cni/bin", "/usr/lib/cni", "/usr/libexec/cni"}
+	cni        = requirement{"the CNI plugins", "containernetworking-plugins"}
+)
+
+// system is a host whose files are under root.
+type system struct {
+	root   string
+	isRoot bool
+}
+
+func thisSystem() system { return system{root: "/", isRoot: os.Geteuid() == 0} }
+
+// Missing names the programs that a node needs and the system's folders lack.
+func Missing() []string { return programNames(thisSystem().missing()) }
+
+// CNIDir returns the first of the usual folders that has every CNI plugin that
+// a node needs.
+func CNIDir() (string, bool) { return thisSystem().cniDir() }
+
+func (s system) missing() []requirement {
+	var missing []requirement
+	for _, r := range programs {
+		if !slices.ContainsFunc(programDirs, func(dir string) bool { return s.has(dir, r.program) }) {
+			missing = append(missing, r)
+		}
+	}
+	if _, ok := s.cniDir(); !ok {
+		missing = append(missing, cni)
+	}
+	return missing
+}
+
+func (s system) cniDir() (string, bool) {
+	for _, dir := range pluginDirs {
+		if !slices.ContainsFunc(plugins, func(plugin string) bool { return !s.has(dir, plugin) }) {
+			return dir, true
+		}
+	}
+	return "", false
+}
+
+func (s system) has(dir, program string) bool {
+	info, err := os.Stat(filepath.Join(s.root, dir, program))
+	return err == nil && info.Mode().IsRegular() && info.Mode()&0o111 != 0
+}
+
+func programNames(list []requirement) []string {
+	var names []string
+	for _, r := range list {
+		names = append(names, r.program)
+	}
+	return names
+}
+
+func packageNames(list []requirement) []string {
+	var names []string
+	for _, r := range list {
+		if !slices.Contains(names, r.pkg) {
+			names = append(names, r.pkg)
+		}
+	}
+	return names
+}
