@@ -1,0 +1,329 @@
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    controller-gen.kubebuilder.io/version: v0.23.0
+  name: machines.stockman.dev
+spec:
+  group: stockman.dev
+  names:
+    categories:
+    - stockman
+    kind: Machine
+    listKind: MachineList
+    plural: machines
+    shortNames:
+    - smm
+    singular: machine
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .spec.clusterName
+      name: Cluster
+      type: string
+    - jsonPath: .spec.roles
+      name: Roles
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].status
+      name: Ready
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].reason
+      name: State
+      type: string
+    - jsonPath: .status.address
+      name: Address
+      type: string
+    - jsonPath: .status.kubernetesVersion
+      name: Version
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1
+    schema:
+      openAPIV3Schema:
+        description: |-
+          Machine is one host of a self-managed Cluster. Pools make Machines, and a
+          user may add one.
+        properties:
+          apiVersion:
+            description: |-
+              APIVersion defines the versioned schema of this representation of an object.
+              Servers should convert recognized schemas to the latest internal value, and
+              may reject unrecognized values.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
+            type: string
+          kind:
+            description: |-
+              Kind is a string value representing the REST resource this object represents.
+              Servers may infer this from the endpoint the client submits requests to.
+              Cannot be updated.
+              In CamelCase.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: Spec is the machine that you want.
+            properties:
+              clusterName:
+                description: ClusterName names the Cluster, in the same namespace.
+                  It cannot be changed.
+                maxLength: 63
+                minLength: 1
+                type: string
+                x-kubernetes-validations:
+                - message: a machine cannot move to another cluster; add another machine
+                  rule: self == oldSelf
+              labels:
+                additionalProperties:
+                  type: string
+                description: Labels are kept on the Node. A host's own win over its
+                  pool's.
+                maxProperties: 100
+                type: object
+              local:
+                description: Local makes the machine out of Linux namespaces on the
+                  server's host.
+                properties:
+                  copyRelease:
+                    description: |-
+                      CopyRelease makes the machine receive its programs through the tunnel, as
+                      a real host does. Otherwise it reads the server's copy, which is faster
+                      and saves disk and memory.
+                    type: boolean
+                  stopped:
+                    description: Stopped powers the machine off. Its disk is kept.
+                    type: boolean
+                type: object
+              nodeName:
+                description: NodeName is the Node's name; the Machine's if omitted.
+                  It cannot be changed.
+                maxLength: 63
+                type: string
+              roles:
+                description: Roles are the machine's jobs. They cannot be changed.
+                items:
+                  description: |-
+                    Role is a job that a machine does. Every machine is also a Node; one without
+                    the worker role is tainted.
+                  enum:
+                  - etcd
+                  - control-plane
+                  - worker
+                  maxLength: 16
+                  type: string
+                maxItems: 3
+                minItems: 1
+                type: array
+                x-kubernetes-list-type: set
+                x-kubernetes-validations:
+                - message: a machine's roles cannot be changed; add another machine
+                  rule: self == oldSelf
+              ssh:
+                description: SSH names a host that exists already.
+                properties:
+                  address:
+                    description: Address is the host's IP address or DNS name.
+                    maxLength: 253
+                    minLength: 1
+                    type: string
+                  internalAddress:
+                    description: InternalAddress is the IP address that other nodes
+                      use, if it differs.
+                    maxLength: 45
+                    type: string
+                  keySecretRef:
+                    description: |-
+                      KeySecretRef names a Secret in the same namespace that holds the private
+                      key under ssh-privatekey.
+                    properties:
+                      name:
+                        description: Name is the Secret's name.
+                        maxLength: 253
+                        minLength: 1
+                        type: string
+                    required:
+                    - name
+                    type: object
+                  port:
+                    description: Port is the SSH port; 22 if omitted.
+                    format: int32
+                    maximum: 65535
+                    minimum: 1
+                    type: integer
+                  user:
+                    default: root
+                    description: User is the account to sign in as.
+                    maxLength: 64
+                    type: string
+                required:
+                - address
+                type: object
+              taints:
+                description: Taints are kept on the Node. A host's own add to its
+                  pool's.
+                items:
+                  description: Taint keeps pods that do not tolerate it off a Node.
+                  properties:
+                    effect:
+                      description: Effect is what happens to such pods.
+                      enum:
+                      - NoSchedule
+                      - PreferNoSchedule
+                      - NoExecute
+                      type: string
+                    key:
+                      description: Key has the form of a label's key.
+                      type: string
+                    value:
+                      description: Value has the form of a label's value.
+                      type: string
+                  required:
+                  - effect
+                  - key
+                  type: object
+                maxItems: 100
+                type: array
+                x-kubernetes-list-type: atomic
+            required:
+            - clusterName
+            - roles
+            type: object
+            x-kubernetes-validations:
+            - message: 'needs exactly one source: set local or ssh'
+              rule: has(self.local) != has(self.ssh)
+            - message: a machine's source cannot be changed; add another machine
+              rule: has(self.local) == has(oldSelf.local)
+            - message: nodeName cannot be changed; add another machine
+              rule: self.?nodeName.orValue("") == oldSelf.?nodeName.orValue("")
+          status:
+            description: Status is the machine that runs.
+            properties:
+              address:
+                description: Address is the IP address that other nodes use.
+                type: string
+              components:
+                description: |-
+                  Components are the programs that the agent runs. The list is empty while
+                  the agent is not connected.
+                items:
+                  description: ComponentStatus is the state of one program on a machine.
+                  properties:
+                    message:
+                      description: Message says why the program is not Ready.
+                      type: string
+                    name:
+                      description: Name is the program's name, as "stockman machine
+                        logs" takes it.
+                      type: string
+                    state:
+                      description: State is Waiting, Starting, Ready or Failing.
+                      type: string
+                  required:
+                  - name
+                  - state
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
+              conditions:
+                description: Conditions are Ready and AgentConnected.
+                items:
+                  description: Condition contains details for one aspect of the current
+                    state of this API Resource.
+                  properties:
+                    lastTransitionTime:
+                      description: |-
+                        lastTransitionTime is the last time the condition transitioned from one status to another.
+                        This should be when the underlying condition changed.  If that is not known, then using the time when the API field changed is acceptable.
+                      format: date-time
+                      type: string
+                    message:
+                      description: |-
+                        message is a human readable message indicating details about the transition.
+                        This may be an empty string.
+                      maxLength: 32768
+                      type: string
+                    observedGeneration:
+                      description: |-
+                        observedGeneration represents the .metadata.generation that the condition was set based upon.
+                        For instance, if .metadata.generation is currently 12, but the .status.conditions[x].observedGeneration is 9, the condition is out of date
+                        with respect to the current state of the instance.
+                      format: int64
+                      minimum: 0
+                      type: integer
+                    reason:
+                      description: |-
+                        reason contains a programmatic identifier indicating the reason for the condition's last transition.
+                        Producers of specific condition types may define expected values and meanings for this field,
+                        and whether the values are considered a guaranteed API.
+                        The value should be a CamelCase string.
+                        This field may not be empty.
+                      maxLength: 1024
+                      minLength: 1
+                      pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
+                      type: string
+                    status:
+                      description: status of the condition, one of True, False, Unknown.
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      description: type of condition in CamelCase or in foo.example.com/CamelCase.
+                      maxLength: 316
+                      pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              hostProblem:
+                description: HostProblem says why the machine's host could not be
+                  provided.
+                type: string
+              identity:
+                description: Identity is set when the machine's agent enrols, and
+                  never changes.
+                properties:
+                  id:
+                    description: ID is random. A reinstalled host gets a new one.
+                    type: string
+                  publicKey:
+                    description: PublicKey is the digest of the public key that the
+                      agent made.
+                    pattern: ^sha256:[0-9a-f]{64}$
+                    type: string
+                required:
+                - id
+                - publicKey
+                type: object
+              kubernetesVersion:
+                description: KubernetesVersion is the version that the kubelet reports.
+                type: string
+              observedGeneration:
+                description: ObservedGeneration is the generation of the spec that
+                  this status is about.
+                format: int64
+                type: integer
+            type: object
+        required:
+        - spec
+        type: object
+    selectableFields:
+    - jsonPath: .spec.clusterName
+    served: true
+    storage: true
+    subresources:
+      status: {}

@@ -1,0 +1,183 @@
+// Package protocol holds what the server and an agent say to each other. It
+// does no I/O. No shell text crosses the wire: every request is typed.
+package protocol
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"slices"
+
+	"stockman.dev/stockman/internal/pki"
+)
+
+// ConfigFormat is the version of NodeConfig, on the wire and on disk.
+const ConfigFormat = 1
+
+// Names of the processes that the engine and the agent reason about.
+const (
+	Etcd       = "etcd"
+	APIServer  = "kube-apiserver"
+	Containerd = "containerd"
+	Kubelet    = "kubelet"
+)
+
+// SelfProgram, as a process's program, is the agent's own executable. It has
+// no digest, so a newer agent restarts nothing.
+const SelfProgram = "stockman-agent"
+
+// NodeConfig is everything that one machine should hold and run.
+type NodeConfig struct {
+	Format int `json:"format"`
+	// Cluster is the cluster's ID. An agent serves one for its whole life.
+	Cluster string `json:"cluster"`
+	// Epoch orders configs. An agent refuses one older than its own.
+	Epoch int64 `json:"epoch"`
+
+	// Programs maps a program's name to the digest of its executable.
+	Programs map[string]string `json:"programs,omitempty"`
+	// Modules are kernel modules to load if they are not built in.
+	Modules []string `json:"modules,omitempty"`
+	// Sysctls maps a path under /proc/sys to its value.
+	Sysctls   map[string]string `json:"sysctls,omitempty"`
+	Files     []File            `json:"files,omitempty"`
+	Certs     []Cert            `json:"certs,omitempty"`
+	Processes []Process         `json:"processes,omitempty"`
+	Images    []Image           `json:"images,omitempty"`
+	Observe   Observe           `json:"observe,omitzero"`
+}
+
+// File is written readable by its owner alone.
+type File struct {
+	Path    string `json:"path"`
+	Content []byte `json:"content"`
+}
+
+// Cert asks the machine to keep a current certificate, with a key that never
+// leaves it, in one PEM file. Programs reload theirs, so it restarts nothing.
+type Cert struct {
+	Path    string      `json:"path"`
+	Request pki.Request `json:"request"`
+	// Authority names the CA that signs it.
+	Authority string `json:"authority"`
+	// Trust is the path of that CA's bundle.
+	Trust string `json:"trust"`
+	// Signer is the path of the CA's pair. If empty, the server signs.
+	Signer string `json:"signer,omitempty"`
+}
+
+// Process is a program to keep running.
+type Process struct {
+	Name    string   `json:"name"`
+	Program string   `json:"program"`
+	Args    []string `json:"args,omitempty"`
+	Env     []string `json:"env,omitempty"`
+	// Helpers are programs that it looks for on its PATH.
+	Helpers []string `json:"helpers,omitempty"`
+	// Reads are the paths of the Files that it reads once, as it starts.
+	Reads []string `json:"reads,omitempty"`
+
+	// The fields below are no reason to restart.
+
+	// FirstArgs go before Args, and matter only until the program has state.
+	FirstArgs []string `json:"firstArgs,omitempty"`
+	// After delays a start, for a bounded time, until this answers. That spares
+	// the program its own slow retries.
+	After *Endpoint `json:"after,omitempty"`
+	// AfterImages likewise delays a start until the images are loaded.
+	AfterImages bool `json:"afterImages,omitempty"`
+	// Probe answers while the process is healthy. With none, running is enough.
+	Probe *Endpoint `json:"probe,omitempty"`
+}
+
+// Endpoint is an HTTP URL, or "unix://" and a socket's path.
+type Endpoint struct {
+	URL string `json:"url"`
+	// Trust and Cert are the paths of a CA bundle and a client's pair.
+	Trust string `json:"trust,omitempty"`
+	Cert  string `json:"cert,omitempty"`
+}
+
+// Image is kept in the container runtime. It comes from an archive, or is
+// assembled from one program.
+type Image struct {
+	Name    string `json:"name"`
+	Archive string `json:"archive,omitempty"`
+	Program string `json:"program,omitempty"`
+}
+
+// Observe lists what the agent watches for its reports.
+type Observe struct {
+	// Etcd is the machine's own member.
+	Etcd *Endpoint `json:"etcd,omitempty"`
+	// Node lists the machine's own Node.
+	Node *Endpoint `json:"node,omitempty"`
+	// System lists the DNS Deployment, the last system object to be applied.
+	System *Endpoint `json:"system,omitempty"`
+	// DNSServer is asked for DNSName, to see that it really answers.
+	DNSServer string `json:"dnsServer,omitempty"`
+	DNSName   string `json:"dnsName,omitempty"`
+}
+
+// Route is one port of the local balancer. A file holds a list of them.
+type Route struct {
+	Listen string `json:"listen"`
+	// Backends are health URLs, most preferred first. Traffic goes to the host
+	// and port of the first that is healthy.
+	Backends []Endpoint `json:"backends"`
+}
+
+// Hash identifies the config's content, whatever its epoch.
+func (c NodeConfig) Hash() string {
+	c.Epoch = 0
+	return Hash(c)
+}
+
+// ProcessHash covers p's own inputs and nothing else. A process restarts
+// exactly when this changes.
+func (c NodeConfig) ProcessHash(p Process) string {
+	inputs := struct {
+		Programs, Args, Env []string
+		Files               []File
+	}{Args: p.Args, Env: p.Env}
+	for _, name := range slices.Concat([]string{p.Program}, p.Helpers) {
+		inputs.Programs = append(inputs.Programs, name+"@"+c.Programs[name])
+	}
+	for _, f := range c.Files {
+		if slices.Contains(p.Reads, f.Path) {
+			inputs.Files = append(inputs.Files, f)
+		}
+	}
+	return Hash(inputs)
+}
+
+// Blobs lists the digests that the config needs, programs first.
+func (c NodeConfig) Blobs() []string {
+	var digests []string
+	for _, digest := range c.Programs {
+		digests = append(digests, digest)
+	}
+	slices.Sort(digests)
+	digests = slices.Compact(digests)
+	for _, image := range c.Images {
+		if image.Archive != "" && !slices.Contains(digests, image.Archive) {
+			digests = append(digests, image.Archive)
+		}
+	}
+	return digests
+}
+
+// Hash is a short digest of plain data's JSON form.
+func Hash(v any) string {
+	sum := sha256.Sum256(JSON(v))
+	return hex.EncodeToString(sum[:12])
+}
+
+// JSON encodes plain data, which cannot fail.
+func JSON(v any) []byte {
+	text, err := json.Marshal(v)
+	if err != nil {
+		panic(err)
+	}
+	return text
+}

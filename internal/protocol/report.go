@@ -1,0 +1,116 @@
+package protocol
+
+import "slices"
+
+// AppliedAnnotation holds the hash of what the server last applied to an
+// object in a managed cluster. Agents report it back.
+const AppliedAnnotation = "stockman.dev/applied"
+
+// Report is a machine's whole state. An agent sends one whenever it changes.
+// The server believes it about that machine only.
+type Report struct {
+	// Seq orders the reports of one connection.
+	Seq  uint64 `json:"seq"`
+	Host Host   `json:"host"`
+
+	// Cluster, Epoch and Config identify the config that the agent holds.
+	Cluster string `json:"cluster,omitempty"`
+	Epoch   int64  `json:"epoch,omitempty"`
+	Config  string `json:"config,omitempty"`
+
+	// Problem says why the agent cannot apply its config.
+	Problem       string       `json:"problem,omitempty"`
+	MissingBlobs  []string     `json:"missingBlobs,omitempty"`
+	MissingImages []string     `json:"missingImages,omitempty"`
+	WantedCerts   []WantedCert `json:"wantedCerts,omitempty"`
+	// Processes has an entry for each one in the config, and for each that has
+	// been dropped from it but still runs.
+	Processes []ProcessReport `json:"processes,omitempty"`
+
+	// Members is etcd's membership, while the machine's own member can tell.
+	Members []Member    `json:"members,omitempty"`
+	Node    *NodeView   `json:"node,omitempty"`
+	System  *SystemView `json:"system,omitempty"`
+}
+
+// Process returns the named process's entry, or a zero one.
+func (r *Report) Process(name string) ProcessReport {
+	if i := slices.IndexFunc(r.Processes, func(p ProcessReport) bool { return p.Name == name }); i >= 0 {
+		return r.Processes[i]
+	}
+	return ProcessReport{}
+}
+
+// Host holds the facts about a machine that its config depends on.
+type Host struct {
+	// Dir is the agent's state folder.
+	Dir     string `json:"dir"`
+	Arch    string `json:"arch"`
+	Address string `json:"address"`
+	// CNIDir holds the CNI plugins.
+	CNIDir string `json:"cniDir,omitempty"`
+	// ResolvConf is a resolver file whose servers pods can reach, if there is one.
+	ResolvConf string `json:"resolvConf,omitempty"`
+	// Systemd is true if systemd owns the cgroup tree.
+	Systemd bool `json:"systemd,omitempty"`
+	// SharedKernel is true on a local machine, which must leave host-wide
+	// settings alone.
+	SharedKernel bool `json:"sharedKernel,omitempty"`
+	// NoResourceControl is true without CAP_SYS_RESOURCE, when no process may
+	// lower its OOM score.
+	NoResourceControl bool `json:"noResourceControl,omitempty"`
+}
+
+// WantedCert asks the server to sign one of the config's certificates. The
+// names in it come from the config, never from the agent.
+type WantedCert struct {
+	Path string `json:"path"`
+	// PublicKey is in PKIX form.
+	PublicKey []byte `json:"publicKey"`
+}
+
+// ProcessState is how far a process is from running as its config says.
+type ProcessState string
+
+// The states of a process.
+const (
+	// Waiting: it has not been started with the present config.
+	Waiting ProcessState = "Waiting"
+	// Starting: it runs, and its probe does not pass.
+	Starting ProcessState = "Starting"
+	// Ready: it runs with the present config, and its probe passes.
+	Ready ProcessState = "Ready"
+	// Failing: it keeps exiting.
+	Failing ProcessState = "Failing"
+)
+
+// ProcessReport is the state of one process.
+type ProcessReport struct {
+	Name string `json:"name"`
+	// Hash is its ProcessHash in the config that the agent holds.
+	Hash  string       `json:"hash"`
+	State ProcessState `json:"state"`
+	// Message is the probe's error, or the log line that says why it exited.
+	Message string `json:"message,omitempty"`
+}
+
+// Member is one member of etcd.
+type Member struct {
+	PeerURL string `json:"peerURL"`
+	Learner bool   `json:"learner,omitempty"`
+}
+
+// NodeView is the machine's own Node.
+type NodeView struct {
+	Ready   bool   `json:"ready"`
+	Message string `json:"message,omitempty"`
+	Version string `json:"version,omitempty"`
+	Applied string `json:"applied,omitempty"`
+}
+
+// SystemView is the state of the objects that Stockman keeps in a cluster.
+type SystemView struct {
+	Applied string `json:"applied,omitempty"`
+	// DNSProblem is empty once cluster DNS has answered this machine.
+	DNSProblem string `json:"dnsProblem,omitempty"`
+}
