@@ -197,7 +197,8 @@ spec:
             - message: a machine's source cannot be changed; add another machine
               rule: has(self.local) == has(oldSelf.local)
             - message: nodeName cannot be changed; add another machine
-              rule: self.?nodeName.orValue("") == oldSelf.?nodeName.orValue("")
+              rule: '(has(self.nodeName) ? self.nodeName : "") == (has(oldSelf.nodeName)
+                ? oldSelf.nodeName : "")'
           status:
             description: Status is the machine that runs.
             properties:

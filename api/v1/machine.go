@@ -38,7 +38,7 @@ func (m *Machine) NodeName() string {
 // MachineSpec is the machine that the user wants.
 // +kubebuilder:validation:XValidation:rule="has(self.local) != has(self.ssh)",message="needs exactly one source: set local or ssh"
 // +kubebuilder:validation:XValidation:rule="has(self.local) == has(oldSelf.local)",message="a machine's source cannot be changed; add another machine"
-// +kubebuilder:validation:XValidation:rule="self.?nodeName.orValue(\"\") == oldSelf.?nodeName.orValue(\"\")",message="nodeName cannot be changed; add another machine"
+// +kubebuilder:validation:XValidation:rule="(has(self.nodeName) ? self.nodeName : \"\") == (has(oldSelf.nodeName) ? oldSelf.nodeName : \"\")",message="nodeName cannot be changed; add another machine"
 type MachineSpec struct {
 	// ClusterName names the Cluster, in the same namespace. It cannot be changed.
 	// +kubebuilder:validation:MinLength=1
