@@ -102,10 +102,27 @@ func (k *Kind) Check(obj *unstructured.Unstructured) (Report, error) {
 	if err != nil && len(found.errors) == 0 {
 		return Report{}, err
 	}
+	cluster, isCluster := typed.(*v1.Cluster)
+	if isCluster {
+		forgetBadCounts(cluster, found)
+	}
 	report := checkRules(typed)
-	if cluster, ok := typed.(*v1.Cluster); ok {
+	if isCluster {
 		report.warnUnlessBuiltIn(cluster.Spec.KubernetesVersion)
 	}
 	report.Errors = append(found.errors, slices.DeleteFunc(report.Errors, found.explains)...)
 	return report, nil
+}
+
+// forgetBadCounts keeps a count that the schema refused, which may have decoded
+// as zero, from also making the cluster seem short of machines or addresses.
+func forgetBadCounts(c *v1.Cluster, found *schemaFindings) {
+	if c.Spec.SelfManaged == nil {
+		return
+	}
+	for i := range c.Spec.SelfManaged.Pools {
+		if found.reported.Has(poolsPath.Index(i).Child("count").String()) {
+			c.Spec.SelfManaged.Pools[i].Count = nil
+		}
+	}
 }

@@ -59,7 +59,7 @@ func (r *Report) checkRoleCounts(pools []v1.Pool) {
 	count := map[v1.Role]int{v1.RoleEtcd: 0, v1.RoleControlPlane: 0, v1.RoleWorker: 0}
 	for i := range pools {
 		// The schema reports these, and counts made without them would mislead.
-		if len(pools[i].Roles) == 0 || pools[i].Size() < 0 {
+		if len(pools[i].Roles) == 0 || (pools[i].SSH != nil && len(pools[i].SSH.Hosts) == 0) {
 			return
 		}
 		for _, role := range pools[i].Roles {

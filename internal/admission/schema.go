@@ -104,7 +104,8 @@ func (c *compiledSchema) check(obj map[string]any, namespaced bool) *schemaFindi
 	add := func(errs field.ErrorList, explain func(*field.Error) string) {
 		for _, err := range errs {
 			finding := Finding{err.Field, explain(err)}
-			if found.explains(finding) {
+			// An entry that repeats another is a mistake of its own, whatever else it has.
+			if found.explains(finding) && err.Type != field.ErrorTypeDuplicate {
 				continue
 			}
 			if err.Type != field.ErrorTypeRequired || !misspelt.Has(err.Field) {
