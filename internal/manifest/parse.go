@@ -1,8 +1,6 @@
 package manifest
 
 import (
-	"bytes"
-	"errors"
 	"fmt"
 	"io"
 	"strconv"
@@ -52,23 +50,21 @@ func parse(r io.Reader, found *findings) []*node {
 
 	p := parser{findings: found}
 	var documents []*node
-	for decoder := yaml.NewDecoder(bytes.NewReader(text)); ; {
-		var document yaml.Node
-		if err := decoder.Decode(&document); err != nil {
-			if !errors.Is(err, io.EOF) {
-				line, message := explainSyntax(err, text)
-				found.errorf(line, "", "%s", message)
-			}
-			return documents
-		}
-		root := p.convert(document.Content[0], nil, 0)
-		if p.overLimit {
-			return nil
-		}
-		if root.shape != null {
+	text = jsonAsYAML(text)
+	err = eachDocument(text, func(y *yaml.Node) bool {
+		if root := p.convert(y, nil, 0); root.shape != null {
 			documents = append(documents, root)
 		}
+		return !p.overLimit
+	})
+	if err != nil {
+		line, message := explainSyntax(err, text)
+		found.errorf(line, "", "%s", message)
 	}
+	if p.overLimit {
+		return nil
+	}
+	return documents
 }
 
 // trail is the path to a node. It is spelt out only when there is an error.

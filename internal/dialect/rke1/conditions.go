@@ -13,6 +13,9 @@ var (
 	isFalse = fate.Condition{Holds: fate.Is("false", "no", "off", "n").Holds}
 )
 
+// isZero holds for a zero that was written in quotes.
+var isZero = fate.Condition{Holds: fate.Is("0").Holds}
+
 // keyIs holds for a mapping whose key has the given value.
 func keyIs(key, value string) fate.Condition {
 	return fate.Condition{

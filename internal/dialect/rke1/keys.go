@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/validation"
 
 	"stockman.dev/stockman/internal/dialect/fate"
 )
@@ -40,7 +41,12 @@ func (k keyring) secretFor(node fate.Value) string {
 		return name
 	}
 
-	name := numbered(t.Cluster.Name+"-ssh", len(k.secrets)+1)
+	// A bad cluster name gets its own error, and need not spoil this name too.
+	prefix := t.Cluster.Name
+	if len(validation.IsDNS1123Label(prefix)) > 0 {
+		prefix = defaultName
+	}
+	name := numbered(prefix+"-ssh", len(k.secrets)+1)
 	k.secrets[key] = name
 	if k.opts.Rehearsal {
 		return name

@@ -96,7 +96,6 @@ func (t *Translation) pool(at string, first fate.Value, g group, name string) v1
 	t.origins[at] = first.Path
 	t.origins[at+".roles"] = first.Get("role").Path
 	t.origins[at+".ssh.user"] = first.Get("user").Path
-	t.origins[at+".ssh.keySecretRef"] = t.origins["metadata.name"]
 	return v1.Pool{
 		Name:  name,
 		Roles: g.roles.native(),

@@ -125,8 +125,8 @@ func serviceRows(file fate.Value) []row {
 		refused(etcd+"cert", ownEtcd),
 		refused(etcd+"key", ownEtcd),
 		refused(etcd+"path", ownEtcd),
-		refused(etcd+"uid", rootEtcd),
-		refused(etcd+"gid", rootEtcd),
+		refused(etcd+"uid", rootEtcd).unless(isZero),
+		refused(etcd+"gid", rootEtcd).unless(isZero),
 		noEffect(etcd+"snapshot", noSnapshots).unless(isFalse),
 		noEffect(etcd+"creation", noSnapshots),
 		noEffect(etcd+"retention", noSnapshots),
@@ -189,7 +189,7 @@ func networkRows() []row {
 		noEffect("network.calico_network_provider", ownFlannel),
 		refused("network.weave_network_provider", noEncryption).holding("password"),
 		refused("network.aci_network_provider", notYet+"has no Cisco ACI plugin; use flannel"),
-		noEffect("network.mtu", "flannel takes its MTU from the node's interface; set it there"),
+		noEffect("network.mtu", "flannel takes its MTU from the node's interface; set it there").unless(isZero),
 		noEffect("network.enable_br_netfilter", "Services need br_netfilter on every node; remove it").unless(isTrue),
 		noEffect("network.node_selector", ownFlannel),
 		noEffect("network.tolerations", ownFlannel),
@@ -202,7 +202,7 @@ func addonRows() []row {
 	return []row{
 		noEffect("addons", noAddons),
 		noEffect("addons_include", noAddons),
-		noEffect("addon_job_timeout", "Stockman runs no add-on jobs; remove it"),
+		noEffect("addon_job_timeout", "Stockman runs no add-on jobs; remove it").unless(isZero),
 		noEffect("ingress", notYet+"installs no ingress controller; install one once the cluster is ready").unless(keyIs("provider", "none")).
 			holding("provider options node_selector extra_args dns_policy extra_envs extra_volumes extra_volume_mounts update_strategy",
 				"http_port https_port network_mode tolerations default_backend default_ingress_class",

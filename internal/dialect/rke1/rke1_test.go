@@ -1,0 +1,256 @@
+package rke1
+
+import (
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	"k8s.io/apimachinery/pkg/util/json"
+	"sigs.k8s.io/yaml"
+
+	v1 "stockman.dev/stockman/api/v1"
+	"stockman.dev/stockman/internal/dialect/fate"
+)
+
+const oneNode = "nodes: [{address: a, role: [etcd, controlplane, worker]}]\n"
+
+func parse(t *testing.T, text string) map[string]any {
+	t.Helper()
+	asJSON, err := yaml.YAMLToJSON([]byte(text))
+	if err != nil {
+		t.Fatal(err)
+	}
+	var input map[string]any
+	if err := json.Unmarshal(asJSON, &input); err != nil {
+		t.Fatal(err)
+	}
+	return input
+}
+
+// set puts value at a table's path, in the first entry of each list.
+func set(input map[string]any, path string, value any) {
+	step, rest, deeper := strings.Cut(path, ".")
+	key, isList := strings.CutSuffix(step, "[]")
+	if !deeper {
+		input[key] = value
+		return
+	}
+	if input[key] == nil && isList {
+		input[key] = []any{map[string]any{}}
+	} else if input[key] == nil {
+		input[key] = map[string]any{}
+	}
+	next := input[key]
+	if items, ok := next.([]any); ok {
+		next = items[0]
+	}
+	fields, _ := next.(map[string]any)
+	set(fields, rest, value)
+}
+
+func fields(findings []fate.Finding) []string {
+	var paths []string
+	for _, f := range findings {
+		paths = append(paths, f.Field)
+	}
+	return paths
+}
+
+func TestTranslate(t *testing.T) {
+	got := Translate(parse(t, `
+cluster_name: shop
+kubernetes_version: v1.32.3-rancher1-1
+ssh_key_path: shared
+nodes:
+- {address: a, user: u, role: [controlplane, etcd], port: "22", internal_address: a, hostname_override: Main}
+- {address: b, user: u, role: [worker], port: 2222, internal_address: 10.0.0.2, labels: {rack: 7}}
+- {address: c, user: u, role: [etcd, controlplane, etcd]}
+- {address: d, user: u, role: [worker], ssh_key_path: own, taints: [{key: k, value: true, effect: NoExecute}]}
+authentication: {sans: [x.test, "", x.test, 192.0.2.1]}
+network: {plugin: flannel, options: {flannel_backend_type: host-gw}}
+services:
+  kube-controller: {cluster_cidr: 10.1.0.0/16, service_cluster_ip_range: 10.2.0.0/16}
+  kube-api: {extra_args: {anonymous-auth: false, v: 0}}
+`), Options{Namespace: "team"})
+	var want v1.Cluster
+	if err := yaml.UnmarshalStrict([]byte(`
+apiVersion: stockman.dev/v1
+kind: Cluster
+metadata: {name: shop, namespace: team}
+spec:
+  kubernetesVersion: v1.32.3
+  selfManaged:
+    pools:
+    - name: control
+      roles: [etcd, control-plane]
+      ssh: {user: u, keySecretRef: {name: shop-ssh}, hosts: [{address: a, name: main}, {address: c}]}
+    - name: worker
+      roles: [worker]
+      ssh: {user: u, keySecretRef: {name: shop-ssh}, hosts: [{address: b, port: 2222, internalAddress: 10.0.0.2, labels: {rack: "7"}}]}
+    - name: worker-2
+      roles: [worker]
+      ssh: {user: u, keySecretRef: {name: shop-ssh-2}, hosts: [{address: d, taints: [{key: k, value: "true", effect: NoExecute}]}]}
+    api: {sans: [x.test, 192.0.2.1]}
+    network: {podCIDR: 10.1.0.0/16, serviceCIDR: 10.2.0.0/16, backend: host-gw}
+    components: {apiServer: {extraArgs: {anonymous-auth: "false", v: "0"}}}
+`), &want); err != nil {
+		t.Fatal(err)
+	}
+	if diff := cmp.Diff(&want, got.Cluster); diff != "" || len(got.Errors) > 0 {
+		t.Errorf("errors %q, and the cluster differs:\n%s", got.Errors, diff)
+	}
+	if diff := cmp.Diff([]string{"kubernetes_version", "ssh_key_path", "nodes[3].ssh_key_path"}, fields(got.Warnings)); diff != "" {
+		t.Errorf("warnings:\n%s", diff)
+	}
+	for native, origin := range map[string]string{
+		"spec.selfManaged.pools[0].ssh.hosts[1].address":      "nodes[2].address",
+		"spec.selfManaged.pools[1].ssh.hosts[0].labels[rack]": "nodes[1].labels.rack",
+		"spec.selfManaged.pools[2].name":                      "nodes[3]",
+		"spec.selfManaged.api.sans[1]":                        "authentication.sans[3]",
+		"spec.selfManaged.network.serviceCIDR":                "services.kube-controller.service_cluster_ip_range",
+	} {
+		if got.Origin(native) != origin {
+			t.Errorf("Origin(%s) = %s; want %s", native, got.Origin(native), origin)
+		}
+	}
+}
+
+func TestEveryHonouredKeyChangesTheCluster(t *testing.T) {
+	for _, row := range table(fate.Value{}, false) {
+		if row.Fate != fate.Honoured {
+			continue
+		}
+		// A key shows in the Cluster only by differing from another node's.
+		input := parse(t, "nodes: [{address: a, role: [etcd], taints: [{key: k}]}, {address: b, role: [worker], ssh_key_path: ~/.ssh/id_rsa}]")
+		var value any = "changed"
+		switch row.Path[strings.LastIndex(row.Path, ".")+1:] {
+		case "labels", "extra_args":
+			value = map[string]any{"k": "v"}
+		case "role", "sans":
+			value = []any{"worker"}
+		case "port":
+			value = "2222"
+		case "flannel_backend_type":
+			set(input, "network.plugin", "flannel")
+		}
+		before := Translate(input, Options{Rehearsal: true})
+		set(input, row.Path, value)
+		after := Translate(input, Options{Rehearsal: true})
+		if cmp.Equal(before.Cluster, after.Cluster) || len(after.Errors)+len(after.Warnings) > 0 {
+			t.Errorf("%s: want a change and no findings; got %q", row.Path, after.Report)
+		}
+	}
+}
+
+func TestEveryOtherKeyIsReportedUnlessEmpty(t *testing.T) {
+	for _, row := range table(fate.Value{}, false) {
+		if row.Fate == fate.Honoured {
+			continue
+		}
+		var value any = "x"
+		switch {
+		case row.Path == "network.plugin" && row.Fate == fate.NoEffect:
+			value = "canal"
+		case strings.HasSuffix(row.Path, "[]"):
+			value = []any{map[string]any{row.Keys[0]: "x"}}
+		case len(row.Keys) > 0:
+			value = map[string]any{row.Keys[0]: "x"}
+		}
+		report := func(value any) fate.Report {
+			input := parse(t, oneNode)
+			set(input, row.Path, value)
+			file := fate.Value{Data: input}
+			return table(file, false).Walk(file)
+		}
+
+		got := report(value)
+		own, other := got.Warnings, got.Errors
+		if row.Fate == fate.Refused {
+			own, other = other, own
+		}
+		if len(own) != 1 || len(other) != 0 || !strings.HasSuffix(own[0].Message, row.Note) || !strings.Contains(row.Note, "; ") {
+			t.Errorf("%s: want one finding that is %s, with a reason and an alternative; got %q", row.Path, row.Fate, got)
+		}
+		for _, empty := range []any{nil, "", false, int64(0), []any{}, map[string]any{}} {
+			if got := report(empty); len(got.Errors)+len(got.Warnings) > 0 {
+				t.Errorf("%s: %#v gives %q", row.Path, empty, got)
+			}
+		}
+	}
+}
+
+func TestWhatStockmanDoesAnywayIsSilent(t *testing.T) {
+	got := Translate(parse(t, oneNode+`
+authentication: {strategy: x509}
+authorization: {mode: rbac}
+cloud_provider: {name: none}
+ingress: {provider: none}
+dns: {provider: coredns}
+network: {plugin: flannel, enable_br_netfilter: true, options: {canal_flannel_backend_type: vxlan}}
+restore: {restore: false, snapshot_name: old}
+bastion_host: {address: jump.test}
+services:
+  etcd: {uid: "0", snapshot: "no", backup_config: {enabled: false, retention: 6}}
+  kube-api:
+    service_cluster_ip_range: 10.96.0.0/12
+    service_node_port_range: 30000-32767
+    pod_security_policy: "False"
+    secrets_encryption_config: {enabled: true}
+    audit_log: {enabled: false, configuration: {max_age: 6}}
+  kubelet: {cluster_domain: cluster.local, cluster_dns_server: 10.96.0.10}
+`), Options{Rehearsal: true})
+	if len(got.Errors)+len(got.Warnings) > 0 || got.Cluster.Name != "local" {
+		t.Errorf("cluster %s: %q", got.Cluster.Name, got.Report)
+	}
+}
+
+func TestErrors(t *testing.T) {
+	for text, want := range map[string]string{
+		"cluster_name: a":                   "nodes",
+		"nodes: a":                          "nodes",
+		"nodes: [a]":                        "nodes[0]",
+		"nodes: [{address: a}]":             "nodes[0].role",
+		"nodes: [{address: a, role: etcd}]": "nodes[0].role",
+		"nodes: [{address: a, role: [etcd, master]}]":      "nodes[0].role[1]",
+		"nodes: [{address: a, role: [etcd], port: ssh}]":   "nodes[0].port",
+		"nodes: [{address: [a], role: [etcd]}]":            "nodes[0].address",
+		oneNode + "services: {kubelet: {extra_args: [v]}}": "services.kubelet.extra_args",
+		oneNode + "services: {kube_api: {}}":               "services.kube_api",
+		oneNode + "services: {kube-api: {service_cluster_ip_range: a}, kube-controller: {service_cluster_ip_range: b}}": "services.kube-controller.service_cluster_ip_range",
+	} {
+		if got := Translate(parse(t, text), Options{}).Errors; !slices.Equal(fields(got), []string{want}) {
+			t.Errorf("%s: want one error at %s; got %q", text, want, got)
+		}
+	}
+}
+
+func TestTheCommandForAKeyIsSafeToPaste(t *testing.T) {
+	for login, want := range map[string]string{
+		"user: u":                        `ssh-privatekey="$HOME"/.ssh/id_rsa`,
+		`ssh_key_path: "my key'; $(id)"`: `ssh-privatekey='my key'\''; $(id)'`,
+		"ssh_key: MARKED":                "ssh-privatekey=FILE",
+		"ssh_key_path: BEGIN PRIVATE KEY MARKED END": "ssh-privatekey=FILE",
+	} {
+		got := Translate(parse(t, "nodes: [{address: a, role: [etcd], "+login+"}]"), Options{})
+		if len(got.Warnings) != 1 || !strings.HasSuffix(got.Warnings[0].Message, want+"`") {
+			t.Errorf("%s: want a command that ends in %s; got %q", login, want, got.Warnings)
+		}
+		cluster, err := json.Marshal(got.Cluster)
+		if all := fmt.Sprint(string(cluster), got.Report); err != nil || strings.Contains(all, "MARKED") {
+			t.Errorf("the key shows in %s (%v)", all, err)
+		}
+	}
+}
+
+func TestPageIsCurrent(t *testing.T) {
+	page, err := os.ReadFile("../../../docs/compatibility/rke1.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	if diff := cmp.Diff(Page(), string(page)); diff != "" {
+		t.Errorf("run go generate ./...:\n%s", diff)
+	}
+}
