@@ -489,7 +489,7 @@ spec:
                       - roles
                       type: object
                       x-kubernetes-validations:
-                      - message: 'needs exactly one source: set local or ssh'
+                      - message: 'needs exactly one source: set local: {} or ssh'
                         rule: has(self.local) != has(self.ssh)
                       - message: count is only for a local pool with no hosts list;
                           remove count

@@ -192,7 +192,7 @@ spec:
             - roles
             type: object
             x-kubernetes-validations:
-            - message: 'needs exactly one source: set local or ssh'
+            - message: 'needs exactly one source: set local: {} or ssh'
               rule: has(self.local) != has(self.ssh)
             - message: a machine's source cannot be changed; add another machine
               rule: has(self.local) == has(oldSelf.local)

@@ -1,6 +1,10 @@
 package v1
 
-import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+import (
+	"slices"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
 
 // Machine is one host of a self-managed Cluster. Pools make Machines, and a
 // user may add one.
@@ -35,8 +39,21 @@ func (m *Machine) NodeName() string {
 	return m.Name
 }
 
+// ID is the machine's identity, or empty until its agent has enrolled.
+func (m *Machine) ID() string {
+	if m.Status.Identity == nil {
+		return ""
+	}
+	return m.Status.Identity.ID
+}
+
+// Released reports whether a deleted machine has left its cluster.
+func (m *Machine) Released() bool {
+	return m.DeletionTimestamp != nil && !slices.Contains(m.Finalizers, FinalizerMember)
+}
+
 // MachineSpec is the machine that the user wants.
-// +kubebuilder:validation:XValidation:rule="has(self.local) != has(self.ssh)",message="needs exactly one source: set local or ssh"
+// +kubebuilder:validation:XValidation:rule="has(self.local) != has(self.ssh)",message="needs exactly one source: set local: {} or ssh"
 // +kubebuilder:validation:XValidation:rule="has(self.local) == has(oldSelf.local)",message="a machine's source cannot be changed; add another machine"
 // +kubebuilder:validation:XValidation:rule="(has(self.nodeName) ? self.nodeName : \"\") == (has(oldSelf.nodeName) ? oldSelf.nodeName : \"\")",message="nodeName cannot be changed; add another machine"
 type MachineSpec struct {

@@ -35,3 +35,9 @@ const (
 
 // SystemNamespace holds the server's own objects, such as clusters' records.
 const SystemNamespace = "stockman-system"
+
+// ClusterNameField is the field selector that picks a Cluster's Machines.
+const ClusterNameField = "spec.clusterName"
+
+// MachineObject is how a Wait names a Machine.
+func MachineObject(name string) string { return "machine " + name }

@@ -2,6 +2,7 @@ package v1
 
 import (
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 )
@@ -28,8 +29,17 @@ type Roles []Role
 // Has reports whether role is in the set.
 func (r Roles) Has(role Role) bool { return slices.Contains(r, role) }
 
+// String lists the roles with commas.
+func (r Roles) String() string {
+	names := make([]string, len(r))
+	for i, role := range r {
+		names[i] = string(role)
+	}
+	return strings.Join(names, ",")
+}
+
 // Pool is a group of like machines from one source.
-// +kubebuilder:validation:XValidation:rule="has(self.local) != has(self.ssh)",message="needs exactly one source: set local or ssh"
+// +kubebuilder:validation:XValidation:rule="has(self.local) != has(self.ssh)",message="needs exactly one source: set local: {} or ssh"
 // +kubebuilder:validation:XValidation:rule="!has(self.count) || (has(self.local) && !has(self.local.hosts))",message="count is only for a local pool with no hosts list; remove count"
 // +kubebuilder:validation:XValidation:rule="has(self.local) == has(oldSelf.local)",message="a pool's source cannot be changed; add a pool with another name"
 type Pool struct {
@@ -94,6 +104,10 @@ type Taint struct {
 	// +kubebuilder:validation:Enum=NoSchedule;PreferNoSchedule;NoExecute
 	Effect corev1.TaintEffect `json:"effect"`
 }
+
+// Matches reports whether two taints have the same key and effect. A Node
+// holds only one of such a pair.
+func (t Taint) Matches(other Taint) bool { return t.Key == other.Key && t.Effect == other.Effect }
 
 // Host is what sets one machine of a pool apart.
 type Host struct {

@@ -20,6 +20,7 @@ const (
 	APIServer  = "kube-apiserver"
 	Containerd = "containerd"
 	Kubelet    = "kubelet"
+	Proxy      = "kube-proxy"
 )
 
 // SelfProgram, as a process's program, is the agent's own executable. It has

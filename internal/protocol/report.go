@@ -84,6 +84,9 @@ const (
 	Failing ProcessState = "Failing"
 )
 
+// Runs reports whether the process is up with the present config, healthy or not.
+func (s ProcessState) Runs() bool { return s == Starting || s == Ready }
+
 // ProcessReport is the state of one process.
 type ProcessReport struct {
 	Name string `json:"name"`

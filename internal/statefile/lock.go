@@ -12,7 +12,8 @@ import (
 // ErrLocked means that another process holds the folder.
 var ErrLocked = errors.New("in use by another process")
 
-const lockFile = "lock"
+// LockFile is the name of the lock in its folder.
+const LockFile = "lock"
 
 // Lock makes a folder if need be, and holds it until the returned file is
 // closed or the process ends. Children do not inherit the lock.
@@ -20,7 +21,7 @@ func Lock(dir string) (io.Closer, error) {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, err
 	}
-	file, err := os.OpenFile(filepath.Join(dir, lockFile), os.O_RDWR|os.O_CREATE, 0o600)
+	file, err := os.OpenFile(filepath.Join(dir, LockFile), os.O_RDWR|os.O_CREATE, 0o600)
 	if err != nil {
 		return nil, err
 	}
@@ -38,7 +39,7 @@ func Lock(dir string) (io.Closer, error) {
 // keeps it, so it is never stale. The holder itself must not ask: closing the
 // file would drop its lock.
 func Holder(dir string) (int, error) {
-	file, err := os.Open(filepath.Join(dir, lockFile))
+	file, err := os.Open(filepath.Join(dir, LockFile))
 	if errors.Is(err, fs.ErrNotExist) {
 		return 0, nil
 	} else if err != nil {

@@ -1,0 +1,132 @@
+//go:build linux
+
+package agent
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"io"
+	"log/slog"
+	"net"
+	"net/http"
+	"strconv"
+	"sync"
+	"sync/atomic"
+
+	"stockman.dev/stockman/internal/logtail"
+	"stockman.dev/stockman/internal/node"
+	"stockman.dev/stockman/internal/protocol"
+	"stockman.dev/stockman/internal/supervise"
+)
+
+// session answers the server over one tunnel.
+type session struct {
+	node *node.Node
+	dir  string
+	host protocol.Host
+	log  *slog.Logger
+	// asked is true once the server has asked for reports.
+	asked atomic.Bool
+
+	mu  sync.Mutex
+	seq uint64
+}
+
+func (s *session) routes() http.Handler {
+	mux := http.NewServeMux()
+	mux.HandleFunc(protocol.RouteReports, s.streamReports)
+	mux.HandleFunc(protocol.RouteConfig, order(s, func(_ context.Context, c protocol.NodeConfig) error { return s.node.Configure(c) }))
+	mux.HandleFunc(protocol.RouteCert, order(s, func(_ context.Context, c protocol.SignedCert) error { return s.node.PutCert(c) }))
+	mux.HandleFunc(protocol.RouteMember, order(s, s.node.ChangeMember))
+	mux.HandleFunc(protocol.RouteBlob, func(w http.ResponseWriter, r *http.Request) {
+		s.answer(w, s.node.PutBlob(r.URL.Query().Get("digest"), r.Body))
+	})
+	mux.HandleFunc(protocol.RouteAPI, joinAPI)
+	mux.HandleFunc(protocol.RouteLog, s.streamLog)
+	return mux
+}
+
+// report numbers and takes a report in one step, so that a higher number is
+// never an older state.
+func (s *session) report() protocol.Report {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.seq++
+	report := s.node.Report()
+	report.Seq, report.Host = s.seq, s.host
+	return report
+}
+
+// order handles a request whose body is one JSON message.
+func order[T any](s *session, obey func(context.Context, T) error) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		var message T
+		err := json.NewDecoder(http.MaxBytesReader(w, r.Body, protocol.MaxMessage)).Decode(&message)
+		if err == nil {
+			err = obey(r.Context(), message)
+		}
+		s.answer(w, err)
+	}
+}
+
+// answer includes a report, so that the server never decides on a state from
+// before its own order.
+func (s *session) answer(w http.ResponseWriter, err error) {
+	if err != nil {
+		http.Error(w, err.Error(), http.StatusConflict)
+		return
+	}
+	_, _ = w.Write(protocol.JSON(s.report())) // a lost link ends the session anyway
+}
+
+func (s *session) streamReports(w http.ResponseWriter, r *http.Request) {
+	s.asked.Store(true)
+	s.log.Info("connected to the server")
+	out := logtail.Flushing(w)
+	var sent []byte
+	for sentSeq := uint64(0); ; {
+		changed := s.node.Changed()
+		s.mu.Lock()
+		answered := s.seq != sentSeq
+		s.mu.Unlock()
+		report := s.report()
+		sentSeq, report.Seq = report.Seq, 0
+		// After an answer, the server's latest is not the last one sent from here.
+		if content := protocol.JSON(report); answered || !bytes.Equal(content, sent) {
+			sent, report.Seq = content, sentSeq
+			if json.NewEncoder(out).Encode(report) != nil {
+				return
+			}
+		}
+		select {
+		case <-changed:
+		case <-r.Context().Done():
+			return
+		}
+	}
+}
+
+// joinAPI carries one connection to this machine's API server, and nowhere else.
+func joinAPI(w http.ResponseWriter, r *http.Request) {
+	conn, err := new(net.Dialer).DialContext(r.Context(), "tcp", net.JoinHostPort("127.0.0.1", strconv.Itoa(protocol.APIPort)))
+	if err != nil {
+		http.Error(w, err.Error(), http.StatusBadGateway)
+		return
+	}
+	defer conn.Close()
+	go func() { _, _ = io.Copy(conn, r.Body); _ = conn.Close() }()
+	out := logtail.Flushing(w)
+	if _, err := out.Write(nil); err == nil { // sends the headers
+		_, _ = io.Copy(out, conn)
+	}
+}
+
+func (s *session) streamLog(w http.ResponseWriter, r *http.Request) {
+	name := r.URL.Query().Get("process")
+	if report := s.node.Report(); name == "" || report.Process(name).Name == "" {
+		http.Error(w, "this machine runs no "+strconv.Quote(name), http.StatusNotFound)
+		return
+	}
+	logtail.Serve(w, r, supervise.LogPath(s.dir, name))
+}

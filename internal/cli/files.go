@@ -1,0 +1,143 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"stockman.dev/stockman/internal/client"
+	"stockman.dev/stockman/internal/manifest"
+)
+
+// fileFlags say which file to read, and how.
+type fileFlags struct {
+	path    string
+	options manifest.Options
+}
+
+func addFileFlags(cmd *cobra.Command, required bool) *fileFlags {
+	f := &fileFlags{}
+	cmd.Flags().StringVarP(&f.path, "file", "f", "", "a manifest or an RKE1 cluster.yml; - is standard input")
+	cmd.Flags().BoolVar(&f.options.Local, "local", false, "use local machines in place of the file's hosts")
+	cmd.Flags().StringVar(&f.options.KubernetesVersion, "kubernetes-version", "", "use this version in place of the file's")
+	if required {
+		_ = cmd.MarkFlagRequired("file") // fails only for a flag that does not exist
+	}
+	return f
+}
+
+// read reads and checks the file, and prints its warnings.
+func (a *app) read(f *fileFlags) (*manifest.File, error) {
+	if f.path == "-" {
+		return a.readFrom("<stdin>", a.in, f)
+	}
+	file, err := os.Open(f.path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	return a.readFrom(f.path, file, f)
+}
+
+func (a *app) readFrom(name string, r io.Reader, f *fileFlags) (*manifest.File, error) {
+	f.options.Namespace = a.namespace
+	file, err := manifest.Read(name, r, f.options)
+	if err != nil {
+		return nil, err
+	}
+	for _, warning := range file.Warnings {
+		fmt.Fprintln(a.err, "Warning:", warning.Error())
+	}
+	return file, nil
+}
+
+func (a *app) validate() *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "validate -f FILE", Short: "Check a file, with no server", Args: arguments(0, 0),
+		Example: "  stockman validate -f examples/ha.yaml\n  stockman validate -f cluster.yml --kubernetes-version v1.37",
+	}
+	f := addFileFlags(cmd, true)
+	cmd.RunE = func(*cobra.Command, []string) error {
+		file, err := a.read(f)
+		if err != nil {
+			return err
+		}
+		for _, object := range file.Objects {
+			fmt.Fprintf(a.out, "%s %s is valid\n", strings.ToLower(object.GetKind()), object.GetName())
+		}
+		return nil
+	}
+	return cmd
+}
+
+func (a *app) convert() *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "convert -f FILE", Short: "Print a file as native objects, with no server", Args: arguments(0, 0),
+		Example: "  stockman convert -f cluster.yml > cluster.yaml",
+	}
+	f := addFileFlags(cmd, true)
+	cmd.RunE = func(*cobra.Command, []string) error {
+		file, err := a.read(f)
+		if err != nil {
+			return err
+		}
+		return file.WriteYAML(a.out)
+	}
+	return cmd
+}
+
+func (a *app) apply() *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "apply -f FILE", Short: "Create or change what a file describes, and wait for it", Args: arguments(0, 0),
+		Example: "  stockman apply -f examples/ha.yaml\n  stockman apply -f cluster.yml --local --no-wait",
+	}
+	f, w := addFileFlags(cmd, true), a.addWaitFlag(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		file, err := a.read(f)
+		if err != nil {
+			return err
+		}
+		return a.connected(func(ctx context.Context, c *client.Client, _ []string) error {
+			clusters, err := a.store(ctx, c, file)
+			for _, key := range clusters {
+				if err == nil {
+					err = w.ready(ctx, c, key)
+				}
+			}
+			return err
+		})(cmd, args)
+	}
+	return cmd
+}
+
+// store applies a file, and returns the clusters that it touches.
+func (a *app) store(ctx context.Context, c *client.Client, file *manifest.File) ([]client.Key, error) {
+	var clusters []client.Key
+	for _, object := range file.Objects { // Clusters come before Machines
+		key := client.Key{Namespace: object.GetNamespace(), Name: object.GetName()}
+		if object.GetKind() == "Machine" {
+			key.Name, _, _ = unstructured.NestedString(object.Object, "spec", "clusterName")
+			if !slices.Contains(clusters, key) {
+				if _, err := c.Cluster(ctx, key); err != nil {
+					return nil, fmt.Errorf("machine %s: %w", object.GetName(), err)
+				}
+			}
+		} else if object.GetKind() != "Cluster" {
+			continue
+		}
+		if !slices.Contains(clusters, key) {
+			clusters = append(clusters, key)
+		}
+	}
+	results, err := c.Apply(ctx, file.Objects)
+	for _, result := range results {
+		fmt.Fprintf(a.out, "%s %s %s\n", strings.ToLower(result.Kind), result.Key.Name, result.Outcome)
+	}
+	return clusters, err
+}

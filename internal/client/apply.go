@@ -1,0 +1,112 @@
+package client
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
+	kube "sigs.k8s.io/controller-runtime/pkg/client"
+
+	v1 "stockman.dev/stockman/api/v1"
+)
+
+// Applied is what became of one object.
+type Applied struct {
+	Kind string
+	Key  Key
+	// Outcome is created, configured or unchanged.
+	Outcome string
+}
+
+// Apply stores objects by server-side apply. All are tried first without
+// effect, so that if the server refuses any, it stores none.
+func (c *Client) Apply(ctx context.Context, objects []*unstructured.Unstructured) ([]Applied, error) {
+	var refusals []error
+	var missing []string
+	for _, object := range objects {
+		trial := object.DeepCopy()
+		if namespace := object.GetNamespace(); namespace != "" {
+			err := c.store.Get(ctx, Key{Name: namespace}, &corev1.Namespace{})
+			if kube.IgnoreNotFound(err) != nil {
+				return nil, err
+			} else if err != nil {
+				// Nothing can be tried in a namespace that is yet to be made. This
+				// one always exists, and holds nothing of a user's to clash with.
+				missing = append(missing, namespace)
+				trial.SetNamespace(metav1.NamespacePublic)
+			}
+		}
+		refusals = append(refusals, c.apply(ctx, trial, kube.DryRunAll))
+	}
+	if err := errors.Join(refusals...); err != nil {
+		return nil, err
+	}
+
+	slices.Sort(missing)
+	for _, name := range slices.Compact(missing) {
+		if err := c.store.Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name}}); kube.IgnoreAlreadyExists(err) != nil {
+			return nil, err
+		}
+	}
+	var results []Applied
+	for _, object := range objects {
+		before, after := object.DeepCopy(), object.DeepCopy()
+		readErr := c.store.Get(ctx, kube.ObjectKeyFromObject(object), before)
+		if err := errors.Join(kube.IgnoreNotFound(readErr), c.apply(ctx, after)); err != nil {
+			return results, err
+		}
+		result := Applied{Kind: object.GetKind(), Key: kube.ObjectKeyFromObject(object), Outcome: "configured"}
+		if readErr != nil {
+			result.Outcome = "created"
+		} else if after.GetResourceVersion() == before.GetResourceVersion() {
+			result.Outcome = "unchanged"
+		}
+		results = append(results, result)
+	}
+	return results, nil
+}
+
+func (c *Client) apply(ctx context.Context, object *unstructured.Unstructured, options ...kube.ApplyOption) error {
+	kind, name := strings.ToLower(object.GetKind()), object.GetName()
+	options = append(options, kube.FieldOwner("stockman"), kube.ForceOwnership)
+	if err := c.store.Apply(ctx, kube.ApplyConfigurationFromUnstructured(object), options...); err != nil {
+		return fmt.Errorf("%s %s: %w", kind, name, plain(err))
+	}
+	if object.GetDeletionTimestamp() != nil {
+		return fmt.Errorf("%s %s is being deleted: wait until it has gone", kind, name)
+	}
+	return nil
+}
+
+var webhookPreamble = regexp.MustCompile(`^admission webhook "[^"]*" denied the request: `)
+
+// plain drops the API server's wrapping from a refusal.
+func plain(err error) error {
+	if status, ok := errors.AsType[*apierrors.StatusError](err); ok {
+		return errors.New(webhookPreamble.ReplaceAllString(status.Error(), ""))
+	}
+	return err
+}
+
+func mergePatch(text string, args ...any) kube.Patch {
+	return kube.RawPatch(types.MergePatchType, fmt.Appendf(nil, text, args...))
+}
+
+// DeleteCluster lifts a cluster's protection and asks for its deletion.
+func (c *Client) DeleteCluster(ctx context.Context, cluster *v1.Cluster) error {
+	if cluster.DeletionTimestamp != nil {
+		return nil
+	}
+	if err := c.store.Patch(ctx, cluster, mergePatch(`{"spec":{"deletionProtection":false}}`)); err != nil {
+		return plain(err)
+	}
+	return plain(c.store.Delete(ctx, cluster, kube.Preconditions{UID: &cluster.UID}))
+}

@@ -1,0 +1,180 @@
+// Package cluster runs the engine for each self-managed Cluster, on the real
+// world, and derives its status.
+package cluster
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"sync"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/client-go/tools/events"
+	"k8s.io/client-go/util/workqueue"
+	"sigs.k8s.io/controller-runtime/pkg/builder"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+	"sigs.k8s.io/controller-runtime/pkg/source"
+
+	v1 "stockman.dev/stockman/api/v1"
+	"stockman.dev/stockman/internal/blob"
+	"stockman.dev/stockman/internal/controller"
+	"stockman.dev/stockman/internal/engine"
+	"stockman.dev/stockman/internal/engine/converge"
+	"stockman.dev/stockman/internal/hub"
+)
+
+const (
+	// gather lets the reports of one moment share a pass.
+	gather = 50 * time.Millisecond
+	// While a cluster waits, passes come this often, to notice deadlines; after
+	// a failed action, sooner.
+	waitingEvery = 3 * time.Second
+	retryAfter   = 500 * time.Millisecond
+)
+
+var loop = engine.Loop{Decide: converge.Decide, Parallel: 16}
+
+// Controller is the cluster controller. Set its exported fields, then call Add.
+type Controller struct {
+	Hub   *hub.Hub
+	Blobs blob.Dir
+	// BuiltIn supplies the programs that other releases lack.
+	BuiltIn *v1.Release
+	Log     *slog.Logger
+
+	cache  client.Client
+	store  client.Reader
+	events events.EventRecorder
+
+	mu    sync.Mutex
+	queue workqueue.TypedRateLimitingInterface[reconcile.Request]
+	// fresh holds the clusters whose status this server has derived, or tried to.
+	fresh   map[client.ObjectKey]bool
+	settled bool
+}
+
+// Add registers the controller.
+func (c *Controller) Add(m manager.Manager) error {
+	c.cache, c.store, c.events = m.GetClient(), m.GetAPIReader(), m.GetEventRecorder("cluster")
+	c.fresh = map[client.ObjectKey]bool{}
+	return builder.ControllerManagedBy(m).Named("cluster").WithOptions(controller.Options()).
+		For(&v1.Cluster{}).Watches(&v1.Machine{}, controller.ToCluster).
+		WatchesRawSource(source.Func(func(_ context.Context, queue workqueue.TypedRateLimitingInterface[reconcile.Request]) error {
+			c.mu.Lock()
+			defer c.mu.Unlock()
+			c.queue = queue
+			return nil
+		})).
+		Complete(c)
+}
+
+// Changed asks for a pass. Before the controller runs there is no need, since
+// it begins with one for every cluster.
+func (c *Controller) Changed(cluster client.ObjectKey) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.queue != nil {
+		c.queue.AddAfter(reconcile.Request{NamespacedName: cluster}, gather)
+	}
+}
+
+// Settled returns nil once no Cluster shows a status that an earlier server
+// wrote, which may describe machines that have since been powered off.
+func (c *Controller) Settled(ctx context.Context) error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.settled {
+		return nil
+	}
+	if c.queue == nil {
+		return errors.New("the controller has not started")
+	}
+	var list v1.ClusterList
+	if err := c.cache.List(ctx, &list); err != nil {
+		return err
+	}
+	for _, cluster := range list.Items {
+		if !c.fresh[client.ObjectKeyFromObject(&cluster)] {
+			return errors.New("cluster " + cluster.Name + " has not been looked at")
+		}
+	}
+	c.settled, c.fresh = true, nil
+	return nil
+}
+
+// Reconcile runs one pass of the engine, and writes status once.
+func (c *Controller) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
+	result, err := c.reconcile(ctx, request.NamespacedName)
+	if !apierrors.IsConflict(err) {
+		c.mu.Lock()
+		if !c.settled {
+			c.fresh[request.NamespacedName] = true
+		}
+		c.mu.Unlock()
+	}
+	if err != nil {
+		return controller.Result(err)
+	}
+	return result, nil
+}
+
+func (c *Controller) reconcile(ctx context.Context, key client.ObjectKey) (reconcile.Result, error) {
+	w := &world{Controller: c, cluster: &v1.Cluster{}}
+	var err error
+	if w.machines, err = controller.Machines(ctx, c.cache, key); err != nil {
+		return reconcile.Result{}, err
+	}
+	if err := c.cache.Get(ctx, key, w.cluster); apierrors.IsNotFound(err) {
+		return reconcile.Result{}, c.releaseStrays(ctx, w.machines)
+	} else if err != nil {
+		return reconcile.Result{}, err
+	}
+	if err := controller.Hold(ctx, c.cache, w.cluster, v1.FinalizerCluster); err != nil {
+		return reconcile.Result{}, err
+	}
+
+	now := time.Now()
+	pass, err := loop.Step(ctx, now, w)
+	if apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) || ctx.Err() != nil {
+		return reconcile.Result{RequeueAfter: gather}, nil
+	} else if err != nil {
+		pass.Decision.Waits = []engine.Wait{{Reason: engine.RecordUnusable, Message: err.Error(), Remedy: "It is retried until it works."}}
+	}
+	if err := w.writeStatus(ctx, pass, now); err != nil {
+		return reconcile.Result{}, err
+	}
+	switch {
+	case pass.Failed:
+		return reconcile.Result{RequeueAfter: retryAfter}, nil
+	case len(pass.Decision.Waits) > 0:
+		return reconcile.Result{RequeueAfter: waitingEvery}, nil
+	}
+	return reconcile.Result{}, nil
+}
+
+// releaseStrays lets deleted Machines go whose Cluster does not exist.
+func (c *Controller) releaseStrays(ctx context.Context, machines []v1.Machine) error {
+	var errs []error
+	for i := range machines {
+		if m := &machines[i]; m.DeletionTimestamp != nil {
+			errs = append(errs, controller.LetGo(ctx, c.cache, m, v1.FinalizerMember))
+		}
+	}
+	return errors.Join(errs...)
+}
+
+// announce records an action that changes a machine, with its reason.
+func (w *world) announce(action engine.Action) {
+	w.Log.Info(action.Reason, "cluster", client.ObjectKeyFromObject(w.cluster), "machine", action.Machine)
+	switch action.Work.(type) {
+	case engine.Configure, engine.ChangeMember, engine.Release:
+		// Events that differ only in their note are merged into the first, so each
+		// is given its own action.
+		w.events.Eventf(w.cluster, w.machine(action.Machine), corev1.EventTypeNormal, "Converging", action.Reason[:min(len(action.Reason), 128)],
+			"%s: %s", v1.MachineObject(action.Machine), action.Reason)
+	}
+}

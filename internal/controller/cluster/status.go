@@ -1,0 +1,189 @@
+package cluster
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"slices"
+	"strconv"
+	"time"
+
+	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	v1 "stockman.dev/stockman/api/v1"
+	"stockman.dev/stockman/internal/engine"
+	"stockman.dev/stockman/internal/protocol"
+)
+
+// maxWaits bounds a large cluster's status. Causes come first, so they are kept.
+const maxWaits = 50
+
+// writeStatus writes what has changed, Machines first, so that whoever sees the
+// Cluster Ready sees its Machines so too.
+func (w *world) writeStatus(ctx context.Context, pass engine.Pass, now time.Time) error {
+	var errs []error
+	for i := range pass.State.Machines {
+		m := w.machine(pass.State.Machines[i].Name)
+		if status := machineStatus(m, &pass.State.Machines[i], pass.Decision.Waits); !equality.Semantic.DeepEqual(status, m.Status) {
+			m.Status = status
+			errs = append(errs, client.IgnoreNotFound(w.cache.Status().Update(ctx, m)))
+		}
+	}
+	if status := clusterStatus(w.cluster, pass, now); !equality.Semantic.DeepEqual(status, w.cluster.Status) {
+		w.cluster.Status = status
+		errs = append(errs, client.IgnoreNotFound(w.cache.Status().Update(ctx, w.cluster)))
+	}
+	return errors.Join(errs...)
+}
+
+// conditions sets those of one object.
+type conditions struct {
+	list       *[]metav1.Condition
+	generation int64
+}
+
+// set records a truth. A false one is only unknown if it is in doubt.
+func (c conditions) set(kind string, holds, doubt bool, reason, message string) {
+	status := metav1.ConditionFalse
+	if holds {
+		status = metav1.ConditionTrue
+	} else if doubt {
+		status = metav1.ConditionUnknown
+	}
+	meta.SetStatusCondition(c.list, metav1.Condition{Type: kind, Status: status, Reason: reason, Message: message, ObservedGeneration: c.generation})
+}
+
+func machineStatus(object *v1.Machine, m *engine.Machine, waits []engine.Wait) v1.MachineStatus {
+	status := *object.Status.DeepCopy()
+	status.ObservedGeneration, status.Components = object.Generation, nil
+	c, unheard := conditions{&status.Conditions, object.Generation}, m.Link == engine.LinkUnknown
+	if m.Link == engine.LinkUp {
+		c.set(v1.ConditionAgentConnected, true, false, "Connected", "")
+		status.Address = m.Report.Host.Address
+		if m.Report.Node != nil {
+			status.KubernetesVersion = m.Report.Node.Version
+		}
+		for _, p := range m.Report.Processes {
+			status.Components = append(status.Components, v1.ComponentStatus{Name: p.Name, State: string(p.State), Message: p.Message})
+		}
+	} else {
+		c.set(v1.ConditionAgentConnected, false, unheard, "NotConnected", "")
+	}
+	if wait, waiting := waitOf(m, waits); waiting {
+		c.set(v1.ConditionReady, false, unheard, string(wait.Reason), wait.Message)
+	} else {
+		c.set(v1.ConditionReady, true, false, "Ready", "")
+	}
+	return status
+}
+
+// waitOf returns what keeps a machine from being Ready.
+func waitOf(m *engine.Machine, waits []engine.Wait) (engine.Wait, bool) {
+	if at := slices.IndexFunc(waits, func(w engine.Wait) bool { return w.Machine == m.Name && w.Reason != engine.ActionFailing }); at >= 0 {
+		return waits[at], true
+	}
+	// A frozen cluster's machines have not been judged at all.
+	if at := slices.IndexFunc(waits, func(w engine.Wait) bool { return w.Reason.Freezes() }); at >= 0 {
+		return waits[at], true
+	}
+	return engine.Wait{}, false
+}
+
+func clusterStatus(cluster *v1.Cluster, pass engine.Pass, now time.Time) v1.ClusterStatus {
+	status := *cluster.Status.DeepCopy()
+	status.ObservedGeneration, status.WaitingFor = cluster.Generation, timeWaits(cluster, pass.Decision.Waits, now)
+	status.Machines, status.ReadyMachines = int32(len(pass.State.Machines)), 0
+	away, unheard := 0, 0
+	for i := range pass.State.Machines {
+		m := &pass.State.Machines[i]
+		if _, waiting := waitOf(m, pass.Decision.Waits); !waiting {
+			status.ReadyMachines++
+		}
+		switch m.Link {
+		case engine.LinkDown:
+			away++
+		case engine.LinkUnknown:
+			unheard++
+		case engine.LinkUp:
+		}
+	}
+	if record := pass.State.Record; record != nil {
+		describe(&status, record, pass)
+	}
+
+	c, doubt := conditions{&status.Conditions, cluster.Generation}, unheard > 0
+	if away+unheard == 0 {
+		c.set(v1.ConditionAgentConnected, true, false, "Connected", "")
+	} else {
+		c.set(v1.ConditionAgentConnected, false, away == 0, "NotConnected", fmt.Sprintf("%d of %d agents are not connected", away+unheard, status.Machines))
+	}
+	reason, message := "Ready", ""
+	stalled := slices.IndexFunc(status.WaitingFor, func(w v1.Wait) bool { return w.Stalled })
+	if len(status.WaitingFor) > 0 {
+		first := status.WaitingFor[max(stalled, 0)]
+		reason, message = first.Reason, first.Object+": "+first.Message
+	}
+	if pass.Decision.Available {
+		c.set(v1.ConditionAvailable, true, false, "Available", "")
+	} else {
+		c.set(v1.ConditionAvailable, false, doubt || pass.Decision.Frozen(), reason, "no API server is known to answer with a quorum of etcd behind it")
+	}
+	c.set(v1.ConditionReady, len(status.WaitingFor) == 0, doubt && away == 0 && stalled < 0, reason, message)
+	c.set(v1.ConditionReconciling, len(status.WaitingFor) > 0 && stalled < 0, false, reason, "")
+	if stalled >= 0 {
+		c.set(v1.ConditionStalled, true, false, reason, message)
+	} else {
+		c.set(v1.ConditionStalled, false, false, "NotStalled", "")
+	}
+	return status
+}
+
+// describe fills in what runs. The version and endpoint wait for the API's
+// first answer, and the endpoint then moves only if its machine stops answering.
+func describe(status *v1.ClusterStatus, record *engine.Record, pass engine.Pass) {
+	status.ID, status.EtcdMembers = record.ID, nil
+	for _, voter := range record.Etcd {
+		if record.Formed {
+			status.EtcdMembers = append(status.EtcdMembers, voter.Name)
+		}
+	}
+	var endpoints []string
+	for _, m := range pass.State.Machines {
+		if engine.Has(record.APIs, m.ID) && m.Ready(protocol.APIServer) {
+			endpoints = append(endpoints, "https://"+net.JoinHostPort(m.Report.Host.Address, strconv.Itoa(protocol.APIPort)))
+		}
+	}
+	if len(endpoints) > 0 {
+		if status.KubernetesVersion = record.Pinned.Version; !slices.Contains(endpoints, status.Endpoint) {
+			status.Endpoint = endpoints[0]
+		}
+	}
+}
+
+// timeWaits gives each wait the time it began, and marks those past their
+// deadline. A new spec restarts every clock, since it may be the remedy.
+func timeWaits(cluster *v1.Cluster, waits []engine.Wait, now time.Time) []v1.Wait {
+	var timed []v1.Wait
+	for _, wait := range waits[:min(len(waits), maxWaits)] {
+		w := v1.Wait{
+			Reason: string(wait.Reason), Object: "cluster " + cluster.Name, Message: wait.Message, Remedy: wait.Remedy,
+			Since: metav1.NewTime(now).Rfc3339Copy(),
+		}
+		if wait.Machine != "" {
+			w.Object = v1.MachineObject(wait.Machine)
+		}
+		if at := slices.IndexFunc(cluster.Status.WaitingFor, func(old v1.Wait) bool {
+			return old.Reason == w.Reason && old.Object == w.Object
+		}); at >= 0 && cluster.Status.ObservedGeneration == cluster.Generation {
+			w.Since = cluster.Status.WaitingFor[at].Since
+		}
+		limit, ok := wait.Reason.Patience()
+		w.Stalled = ok && now.Sub(w.Since.Time) >= limit
+		timed = append(timed, w)
+	}
+	return timed
+}

@@ -1,0 +1,88 @@
+// Package controller holds what the controllers in its subpackages share.
+package controller
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/client-go/util/workqueue"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	v1 "stockman.dev/stockman/api/v1"
+)
+
+// Options are every controller's. A failure is retried within seconds however
+// long it has lasted, so that a mended cause takes effect at once.
+func Options() controller.Options {
+	return controller.Options{
+		MaxConcurrentReconciles: 16,
+		RateLimiter:             workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](50*time.Millisecond, 10*time.Second),
+	}
+}
+
+// Result retries a lost race without logging it as an error.
+func Result(err error) (reconcile.Result, error) {
+	if apierrors.IsConflict(err) {
+		return reconcile.Result{RequeueAfter: 50 * time.Millisecond}, nil
+	}
+	return reconcile.Result{}, err
+}
+
+// ClusterOf names a Machine's Cluster.
+func ClusterOf(m *v1.Machine) client.ObjectKey {
+	return client.ObjectKey{Namespace: m.Namespace, Name: m.Spec.ClusterName}
+}
+
+// ToCluster turns a Machine's events into its Cluster's.
+var ToCluster = handler.EnqueueRequestsFromMapFunc(func(_ context.Context, o client.Object) []reconcile.Request {
+	return []reconcile.Request{{NamespacedName: ClusterOf(o.(*v1.Machine))}}
+})
+
+// Index lets the manager's cache answer Machines, as the store can.
+func Index(ctx context.Context, m manager.Manager) error {
+	return m.GetFieldIndexer().IndexField(ctx, &v1.Machine{}, v1.ClusterNameField, func(o client.Object) []string {
+		return []string{o.(*v1.Machine).Spec.ClusterName}
+	})
+}
+
+// Machines lists a Cluster's Machines by name.
+func Machines(ctx context.Context, reader client.Reader, cluster client.ObjectKey) ([]v1.Machine, error) {
+	var list v1.MachineList
+	err := reader.List(ctx, &list, client.InNamespace(cluster.Namespace), client.MatchingFields{v1.ClusterNameField: cluster.Name})
+	slices.SortFunc(list.Items, func(a, b v1.Machine) int { return strings.Compare(a.Name, b.Name) })
+	return list.Items, err
+}
+
+// Hold adds finalizers to an object, unless it has them or is being deleted.
+func Hold(ctx context.Context, c client.Client, o client.Object, finalizers ...string) error {
+	return patch(ctx, c, o, func() {
+		for _, finalizer := range finalizers {
+			if o.GetDeletionTimestamp() == nil {
+				controllerutil.AddFinalizer(o, finalizer)
+			}
+		}
+	})
+}
+
+// LetGo removes a finalizer from an object, if it has it.
+func LetGo(ctx context.Context, c client.Client, o client.Object, finalizer string) error {
+	return client.IgnoreNotFound(patch(ctx, c, o, func() { controllerutil.RemoveFinalizer(o, finalizer) }))
+}
+
+// patch changes finalizers alone. An update would rewrite the spec as our Go
+// types spell it, and so count as a change to it.
+func patch(ctx context.Context, c client.Client, o client.Object, change func()) error {
+	before := o.DeepCopyObject().(client.Object)
+	if change(); slices.Equal(before.GetFinalizers(), o.GetFinalizers()) {
+		return nil
+	}
+	return c.Patch(ctx, o, client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{}))
+}

@@ -1,0 +1,148 @@
+// Package converge decides how to bring a cluster to its spec. It is the only
+// code that starts, restarts or removes anything. Creating, growing, shrinking
+// and reconfiguring are the same function, so a spec that changes midway only
+// moves the target.
+package converge
+
+import (
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+	"time"
+
+	"stockman.dev/stockman/internal/engine"
+	"stockman.dev/stockman/internal/protocol"
+)
+
+// Decide is pure: no I/O, no clock, no randomness. Fresh keys arrive in s.
+func Decide(now time.Time, s engine.State) engine.Decision {
+	p := newPass(now, s)
+	switch {
+	case s.Deleting:
+		p.deleteCluster()
+	case p.openRecord() && p.noAgentAhead():
+		p.screenMachines()
+		if p.foundEtcd() {
+			p.changeMembership()
+			p.listAPIs()
+			p.configureMachines()
+			p.applyObjects()
+		}
+		p.removeMachines()
+	}
+	return p.decision()
+}
+
+// pass is one decision in the making.
+type pass struct {
+	engine.State
+	now time.Time
+	// record is the record as it will be saved; State.Record is as it was read.
+	record *engine.Record
+	byID   map[string]*engine.Machine
+	// usable are the machines that are connected and fit to be given a config.
+	usable  []*engine.Machine
+	actions []engine.Action
+	waits   []engine.Wait
+	// explained holds the machines that already have a wait.
+	explained map[string]bool
+}
+
+func newPass(now time.Time, s engine.State) *pass {
+	p := &pass{State: s, now: now, byID: map[string]*engine.Machine{}, explained: map[string]bool{}}
+	for i := range s.Machines {
+		if m := &s.Machines[i]; m.ID != "" {
+			p.byID[m.ID] = m
+		}
+	}
+	return p
+}
+
+func (p *pass) act(m *engine.Machine, work engine.Work, reason string, args ...any) {
+	p.actions = append(p.actions, engine.Action{Machine: nameOf(m), Work: work, Reason: fmt.Sprintf(reason, args...)})
+}
+
+// wait notes what m, or the cluster if m is nil, waits for. A machine keeps
+// only its first wait, so the steps ask about causes before symptoms.
+func (p *pass) wait(m *engine.Machine, reason engine.Reason, message, remedy string) {
+	if m != nil && p.explained[m.Name] {
+		return
+	}
+	p.explained[nameOf(m)] = true
+	p.waits = append(p.waits, engine.Wait{Reason: reason, Machine: nameOf(m), Message: message, Remedy: remedy})
+}
+
+func nameOf(m *engine.Machine) string {
+	if m == nil {
+		return ""
+	}
+	return m.Name
+}
+
+func (p *pass) decision() engine.Decision {
+	// The less patience a wait gets, the more surely it is a cause.
+	urgency := func(w engine.Wait) time.Duration {
+		if limit, ok := w.Reason.Patience(); ok {
+			return limit
+		}
+		return 24 * time.Hour
+	}
+	slices.SortStableFunc(p.waits, func(a, b engine.Wait) int { return int(urgency(a)/time.Second - urgency(b)/time.Second) })
+	d := engine.Decision{Actions: p.actions, Waits: p.waits}
+	if p.record != nil {
+		d.Available = p.apiMachine() != nil && p.healthyVoters() >= quorum(len(p.record.Etcd))
+		if !reflect.DeepEqual(p.record, p.Record) {
+			d.Record = p.record
+		}
+	}
+	return d
+}
+
+// openRecord takes up the cluster's record, or starts its first.
+func (p *pass) openRecord() bool {
+	configured := slices.ContainsFunc(p.Machines, func(m engine.Machine) bool { return m.Link == engine.LinkUp && m.Report.Cluster != "" })
+	switch {
+	case p.Record != nil:
+		p.record = p.Record.Clone()
+	case p.HadRecord || configured:
+		p.wait(nil, engine.RecordMissing, "the record that holds the cluster's keys is gone, and new keys would not open its data",
+			"Put back the Secret in namespace stockman-system, or delete the cluster. Its machines run on untouched.")
+	case p.Seed == nil:
+		p.wait(nil, engine.ReleaseMissing, p.SeedProblem, "Add it with: stockman release add DIR")
+	default:
+		p.record = p.Seed.Clone()
+	}
+	return p.record != nil
+}
+
+// noAgentAhead freezes the cluster if an agent has heard from a later server
+// than this one: acting on an old record could undo a membership change.
+func (p *pass) noAgentAhead() bool {
+	var ahead []string
+	for _, m := range p.Machines {
+		if m.Link == engine.LinkUp && m.Report.Cluster == p.record.ID && m.Report.Epoch > p.record.Epoch {
+			ahead = append(ahead, m.Name)
+		}
+	}
+	if len(ahead) > 0 {
+		p.wait(nil, engine.AgentAhead,
+			"a newer config than this server knows of is on "+strings.Join(ahead, ", ")+", so the cluster is left as it is",
+			"This server's state is old, or a second server has a copy of it. Run only the server with the newest state.")
+	}
+	return len(ahead) == 0
+}
+
+// apiMachine returns a machine whose API server answers, or nil.
+func (p *pass) apiMachine() *engine.Machine {
+	for _, peer := range p.record.APIs {
+		if m := p.byID[peer.ID]; m.Ready(protocol.APIServer) {
+			return m
+		}
+	}
+	return nil
+}
+
+func logsRemedy(m *engine.Machine, process string) string {
+	return strings.TrimSpace(fmt.Sprintf("See: stockman machine logs %s %s", m.Name, process))
+}

@@ -1,0 +1,43 @@
+package converge
+
+import (
+	"slices"
+	"strings"
+
+	v1 "stockman.dev/stockman/api/v1"
+	"stockman.dev/stockman/internal/engine"
+	"stockman.dev/stockman/internal/protocol"
+)
+
+// explain says what a machine that holds the right config still waits for.
+func (p *pass) explain(m *engine.Machine) {
+	report := m.Report
+	failing := slices.IndexFunc(report.Processes, func(r protocol.ProcessReport) bool { return r.State == protocol.Failing })
+	unready := slices.IndexFunc(report.Processes, func(r protocol.ProcessReport) bool { return r.State != protocol.Ready })
+	switch {
+	case report.Problem != "":
+		p.wait(m, engine.AgentProblem, report.Problem, logsRemedy(m, ""))
+	case failing >= 0:
+		r := report.Processes[failing]
+		p.wait(m, engine.ComponentFailing, r.Name+" keeps exiting: "+r.Message,
+			"If a setting is the cause, change it and apply the file again. "+logsRemedy(m, r.Name))
+	case len(report.MissingBlobs) > 0 && m.Problem != "":
+		p.wait(m, engine.AgentProblem, m.Problem, "It is retried until it works.")
+	case len(report.MissingBlobs) > 0:
+		p.wait(m, engine.Transferring, "receiving programs and images", logsRemedy(m, ""))
+	case len(report.WantedCerts) > 0:
+		p.wait(m, engine.Configuring, "receiving certificates", logsRemedy(m, ""))
+	case unready >= 0:
+		r := report.Processes[unready]
+		p.wait(m, engine.Starting, strings.TrimSuffix("starting "+r.Name+": "+r.Message, ": "), logsRemedy(m, r.Name))
+	case len(report.MissingImages) > 0:
+		p.wait(m, engine.Transferring, "loading "+strings.Join(report.MissingImages, ", "), logsRemedy(m, ""))
+	case m.Deleting: // removal says what it waits for
+	case m.Roles.Has(v1.RoleEtcd) && !engine.Has(p.record.Etcd, m.ID):
+		p.wait(m, engine.MemberChanging, "waiting for a vote in etcd", logsRemedy(m, protocol.Etcd))
+	case report.Node == nil:
+		p.wait(m, engine.NodeNotReady, "its Node has not registered", logsRemedy(m, protocol.Kubelet))
+	case !report.Node.Ready:
+		p.wait(m, engine.NodeNotReady, "its Node is not Ready: "+report.Node.Message, logsRemedy(m, protocol.Kubelet))
+	}
+}

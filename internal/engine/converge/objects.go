@@ -1,0 +1,47 @@
+package converge
+
+import (
+	"stockman.dev/stockman/internal/engine"
+	"stockman.dev/stockman/internal/engine/render"
+	"stockman.dev/stockman/internal/protocol"
+)
+
+// applyObjects keeps what lives in the cluster's own API: the system objects,
+// and each Node's labels and taints.
+func (p *pass) applyObjects() {
+	via := p.apiMachine()
+	if via == nil {
+		if len(p.waits) == 0 {
+			p.wait(nil, engine.Starting, "no API server answers", "")
+		}
+		return
+	}
+	machines, resolvers, unheard := 0, true, false
+	for i := range p.Machines {
+		m := &p.Machines[i]
+		if m.Deleting {
+			continue
+		}
+		machines++
+		unheard = unheard || m.Link == engine.LinkUnknown && m.ID != ""
+		if !p.isUsable(m) {
+			continue
+		}
+		resolvers = resolvers && m.Report.Host.ResolvConf != ""
+		if marks := render.Marks(m); m.Report.Node != nil && m.Report.Node.Applied != protocol.Hash(marks) {
+			p.act(via, engine.MarkNode{Node: m.NodeName, Marks: marks}, "set the labels and taints of Node %s", m.NodeName)
+			p.wait(m, engine.Configuring, "setting its Node's labels and taints", logsRemedy(via, protocol.APIServer))
+		}
+	}
+
+	const remedy = "See: kubectl -n kube-system describe pods -l k8s-app=kube-dns"
+	system, view := render.System(&p.Spec, p.record, machines, resolvers), via.Report.System
+	switch {
+	case view != nil && unheard: // too little is known to change them
+	case view == nil || view.Applied != protocol.Hash(system):
+		p.act(via, engine.InstallSystem{System: system}, "install cluster DNS and access rules")
+		p.wait(nil, engine.SystemNotReady, "installing cluster DNS and access rules", remedy)
+	case view.DNSProblem != "":
+		p.wait(nil, engine.SystemNotReady, "cluster DNS does not answer yet: "+view.DNSProblem, remedy)
+	}
+}

@@ -1,0 +1,115 @@
+package converge
+
+import (
+	"fmt"
+	"net/netip"
+	"path"
+	"slices"
+	"strings"
+
+	v1 "stockman.dev/stockman/api/v1"
+	"stockman.dev/stockman/internal/engine"
+)
+
+// screenMachines finds the machines that can be given a config, and says why
+// the rest cannot.
+func (p *pass) screenMachines() {
+	if len(p.PendingPools) > 0 {
+		p.wait(nil, engine.MachinesPending, "the Machines of pool "+strings.Join(p.PendingPools, ", ")+" do not match it yet",
+			"See why with: stockman get events")
+	}
+	owners := p.addressOwners()
+	for i := range p.Machines {
+		m := &p.Machines[i]
+		switch {
+		case m.Link == engine.LinkUp:
+			if problem := p.unfit(m, owners); problem == "" {
+				p.usable = append(p.usable, m)
+			} else if !m.Deleting {
+				p.wait(m, engine.Unfit, problem, "Mend the host, or remove the machine.")
+			}
+		case m.Deleting: // removal says what it waits for
+		case m.Problem != "":
+			p.wait(m, engine.HostProblem, m.Problem, "It is retried until it works.")
+		case m.Stopped:
+			p.wait(m, engine.MachineStopped, "it is powered off", "Start it with: stockman machine start "+m.Name)
+		case m.ID == "":
+			p.wait(m, engine.Enrolling, "its agent has not enrolled yet", logsRemedy(m, ""))
+		case m.Link == engine.LinkUnknown:
+			p.wait(m, engine.AwaitingAgent, "its agent has not connected since the server started", logsRemedy(m, ""))
+		default:
+			p.wait(m, engine.AgentAway, "its agent is not connected", logsRemedy(m, ""))
+		}
+	}
+}
+
+// addressOwners maps each address in the record to its holder.
+func (p *pass) addressOwners() map[string]engine.Peer {
+	owners := map[string]engine.Peer{}
+	for _, peer := range p.peers() {
+		owners[peer.Address] = peer
+	}
+	return owners
+}
+
+// peers lists every machine that the record names, some twice.
+func (p *pass) peers() []engine.Peer {
+	peers := slices.Concat(p.record.Etcd, p.record.APIs)
+	if p.record.Member != nil {
+		peers = append(peers, p.record.Member.Peer)
+	}
+	return peers
+}
+
+// unfit says why a connected machine must not be given a config. If it may, it
+// claims its address in owners.
+func (p *pass) unfit(m *engine.Machine, owners map[string]engine.Peer) string {
+	host := m.Report.Host
+	address, err := netip.ParseAddr(host.Address)
+	switch {
+	case m.Report.Cluster != "" && m.Report.Cluster != p.record.ID:
+		return "it holds the data of another cluster, " + m.Report.Cluster
+	case p.record.Pinned.Programs[host.Arch] == nil:
+		return fmt.Sprintf("release %s has no programs for its architecture, %s", p.record.Pinned.Version, host.Arch)
+	case err != nil || !address.Is4() || !address.IsGlobalUnicast():
+		return fmt.Sprintf("its address, %q, is not an IPv4 address that other nodes can reach", host.Address)
+	case !path.IsAbs(host.Dir):
+		return fmt.Sprintf("its agent's folder, %q, is not an absolute path", host.Dir)
+	case host.CNIDir == "":
+		return "it has no CNI plugins: install containernetworking-plugins"
+	}
+	for _, cidr := range []string{p.Spec.Network.PodCIDR, p.Spec.Network.ServiceCIDR} {
+		if netip.MustParsePrefix(cidr).Contains(address) {
+			return fmt.Sprintf("its address, %s, is inside the cluster's own range %s", address, cidr)
+		}
+	}
+	for _, peer := range p.peers() {
+		if peer.ID == m.ID && peer.Address != host.Address {
+			return fmt.Sprintf("its address has changed to %s, and the cluster knows it as %s", address, peer.Address)
+		}
+	}
+	if owner, taken := owners[host.Address]; taken && owner.ID != m.ID {
+		return fmt.Sprintf("its address, %s, is also machine %s's", address, owner.Name)
+	}
+	owners[host.Address] = m.Peer()
+	return ""
+}
+
+// wanted lists the machines that have a role and are not being deleted.
+func (p *pass) wanted(role v1.Role) []*engine.Machine {
+	var found []*engine.Machine
+	for i := range p.Machines {
+		if m := &p.Machines[i]; m.Roles.Has(role) && !m.Deleting {
+			found = append(found, m)
+		}
+	}
+	return found
+}
+
+func (p *pass) isUsable(m *engine.Machine) bool { return slices.Contains(p.usable, m) }
+
+// leaving reports whether a peer's Machine is being deleted, or is gone.
+func (p *pass) leaving(peer engine.Peer) bool {
+	m := p.byID[peer.ID]
+	return m == nil || m.Deleting
+}

@@ -1,0 +1,154 @@
+// Package render turns a cluster's spec and record into each machine's config,
+// and into the objects that Stockman keeps in the cluster. It is pure.
+//
+// A change here that alters a process's hash would restart every cluster when
+// Stockman is upgraded. Such a change needs a new Revision, and must apply only
+// to pins of that revision. Golden hashes guard this.
+package render
+
+import (
+	"maps"
+	"net"
+	"path"
+	"slices"
+	"strconv"
+
+	"stockman.dev/stockman/internal/engine"
+	"stockman.dev/stockman/internal/pki"
+	"stockman.dev/stockman/internal/protocol"
+)
+
+// Revision is the revision of these rules that new clusters are pinned to.
+const Revision = 1
+
+const loopback = "127.0.0.1"
+
+// builder collects one machine's config.
+type builder struct {
+	config   protocol.NodeConfig
+	dir      string
+	keys     map[engine.KeyUse]engine.Ring
+	programs engine.Programs
+	// signs lists the CAs whose keys the machine holds.
+	signs []engine.KeyUse
+}
+
+func newBuilder(record *engine.Record, dir, arch string) *builder {
+	config := Empty(record)
+	config.Programs = map[string]string{}
+	return &builder{config: config, dir: dir, keys: record.Keys, programs: record.Pinned.Programs[arch]}
+}
+
+// Empty is the config of a machine that should run nothing.
+func Empty(record *engine.Record) protocol.NodeConfig {
+	return protocol.NodeConfig{Format: protocol.ConfigFormat, Cluster: record.ID}
+}
+
+// file adds a file, once, and returns its path.
+func (b *builder) file(name string, content []byte) string {
+	full := path.Join(b.dir, "etc", name)
+	if !slices.ContainsFunc(b.config.Files, func(f protocol.File) bool { return f.Path == full }) {
+		b.config.Files = append(b.config.Files, protocol.File{Path: full, Content: content})
+	}
+	return full
+}
+
+// trust adds a ring's certificates.
+func (b *builder) trust(use engine.KeyUse) string {
+	return b.file(string(use)+".crt", b.keys[use].Bundle())
+}
+
+// signer adds a ring's active pair.
+func (b *builder) signer(use engine.KeyUse) string {
+	return b.file(string(use)+".signer", b.keys[use].Active().PEM())
+}
+
+// cert adds a certificate and returns the path of its pair.
+func (b *builder) cert(name string, use engine.KeyUse, request pki.Request) string {
+	request.Life = pki.Year
+	cert := protocol.Cert{
+		Path: path.Join(b.dir, "certs", name+".pem"), Request: request, Authority: string(use), Trust: b.trust(use),
+	}
+	if slices.Contains(b.signs, use) {
+		cert.Signer = b.signer(use)
+	}
+	b.config.Certs = append(b.config.Certs, cert)
+	return cert.Path
+}
+
+// kubeconfig adds a kubeconfig that names its certificate by path, so that a
+// renewal changes no file.
+func (b *builder) kubeconfig(name, server, cert string) string {
+	type cluster struct {
+		Server string `json:"server"`
+		CA     string `json:"certificate-authority"`
+	}
+	type user struct {
+		Cert string `json:"client-certificate"`
+		Key  string `json:"client-key"`
+	}
+	type context struct {
+		Cluster string `json:"cluster"`
+		User    string `json:"user"`
+	}
+	type named struct {
+		Name    string  `json:"name"`
+		Cluster cluster `json:"cluster,omitzero"`
+		User    user    `json:"user,omitzero"`
+		Context context `json:"context,omitzero"`
+	}
+	return b.file(name+".kubeconfig", protocol.JSON(struct {
+		header
+		Current  string  `json:"current-context"`
+		Clusters []named `json:"clusters"`
+		Users    []named `json:"users"`
+		Contexts []named `json:"contexts"`
+	}{
+		header{"v1", "Config"}, name,
+		[]named{{Name: name, Cluster: cluster{server, b.trust(engine.ClusterCA)}}},
+		[]named{{Name: name, User: user{cert, cert}}},
+		[]named{{Name: name, Context: context{name, name}}},
+	}))
+}
+
+// header opens a Kubernetes config file. Such files have types of their own
+// here, since upstream's would change their bytes as the library moves on.
+type header struct {
+	APIVersion string `json:"apiVersion"`
+	Kind       string `json:"kind"`
+}
+
+// flags maps a flag's name to its value.
+type flags map[string]string
+
+// run adds a process. The user's extra flags replace ours. Every file that one
+// of our flags names counts as read at start.
+func (b *builder) run(p protocol.Process, ours, extra flags) {
+	if p.Program == "" {
+		p.Program = p.Name
+	}
+	all := maps.Clone(ours)
+	maps.Copy(all, extra)
+	for _, name := range slices.Sorted(maps.Keys(all)) {
+		p.Args = append(p.Args, "--"+name+"="+all[name])
+		if slices.ContainsFunc(b.config.Files, func(f protocol.File) bool { return f.Path == all[name] }) {
+			p.Reads = append(p.Reads, all[name])
+		}
+	}
+	b.need(p.Program)
+	b.need(p.Helpers...)
+	b.config.Processes = append(b.config.Processes, p)
+}
+
+// need adds those of the named programs that the release has.
+func (b *builder) need(names ...string) {
+	for _, name := range names {
+		if digest, ok := b.programs[name]; ok {
+			b.config.Programs[name] = digest
+		}
+	}
+}
+
+func hostPort(host string, port int) string { return net.JoinHostPort(host, strconv.Itoa(port)) }
+
+func https(host string, port int) string { return "https://" + hostPort(host, port) }

@@ -1,0 +1,164 @@
+package render
+
+import (
+	"maps"
+	"slices"
+	"strconv"
+
+	"stockman.dev/stockman/internal/engine"
+	"stockman.dev/stockman/internal/pki"
+	"stockman.dev/stockman/internal/protocol"
+)
+
+// controlPlane adds the three control-plane programs, and returns the route by
+// which the API server reaches etcd.
+func (n *node) controlPlane() protocol.Route {
+	hosts := slices.Concat([]string{
+		n.host.Address, serviceAddress(n.spec, 1),
+		"kubernetes", "kubernetes.default", "kubernetes.default.svc", "kubernetes.default.svc." + ClusterDomain,
+	}, n.spec.API.SANs)
+	process, ours := n.apiServer(protocol.APIPort, balancedEtcdPort, hosts)
+	toKubelets := n.cert("kube-apiserver-kubelet", engine.ClusterCA, pki.Request{Name: kubeletClient, Client: true})
+	frontProxy := n.cert("front-proxy", engine.FrontProxyCA, pki.Request{Name: "front-proxy-client", Client: true})
+	maps.Copy(ours, flags{
+		"advertise-address":                  n.host.Address,
+		"allow-privileged":                   "true",
+		"authorization-mode":                 "Node,RBAC",
+		"enable-admission-plugins":           "NodeRestriction",
+		"service-cluster-ip-range":           n.spec.Network.ServiceCIDR,
+		"kubelet-certificate-authority":      n.trust(engine.KubeletCA),
+		"kubelet-client-certificate":         toKubelets,
+		"kubelet-client-key":                 toKubelets,
+		"kubelet-preferred-address-types":    "InternalIP",
+		"enable-aggregator-routing":          "true",
+		"proxy-client-cert-file":             frontProxy,
+		"proxy-client-key-file":              frontProxy,
+		"requestheader-client-ca-file":       n.trust(engine.FrontProxyCA),
+		"requestheader-allowed-names":        "front-proxy-client",
+		"requestheader-username-headers":     "X-Remote-User",
+		"requestheader-group-headers":        "X-Remote-Group",
+		"requestheader-extra-headers-prefix": "X-Remote-Extra-",
+	})
+	n.run(process, ours, n.spec.Components.APIServer.ExtraArgs)
+	etcd := *process.After
+
+	process, ours = n.apiClient("kube-controller-manager", controllerManagerPort)
+	signer := n.signer(engine.ClusterCA)
+	kubeletSigner := n.signer(engine.KubeletCA)
+	maps.Copy(ours, flags{
+		"allocate-node-cidrs":                             "true",
+		"cluster-cidr":                                    n.spec.Network.PodCIDR,
+		"service-cluster-ip-range":                        n.spec.Network.ServiceCIDR,
+		"root-ca-file":                                    n.trust(engine.ClusterCA),
+		"service-account-private-key-file":                n.serviceAccountKey(),
+		"use-service-account-credentials":                 "true",
+		"cluster-signing-kube-apiserver-client-cert-file": signer,
+		"cluster-signing-kube-apiserver-client-key-file":  signer,
+		"cluster-signing-kubelet-client-cert-file":        signer,
+		"cluster-signing-kubelet-client-key-file":         signer,
+		"cluster-signing-kubelet-serving-cert-file":       kubeletSigner,
+		"cluster-signing-kubelet-serving-key-file":        kubeletSigner,
+		"flex-volume-plugin-dir":                          volumePluginDir,
+		"kube-api-qps":                                    "200", // each controller fetches a token as it starts
+		"kube-api-burst":                                  "400",
+	})
+	n.run(process, ours, n.spec.Components.ControllerManager.ExtraArgs)
+
+	process, ours = n.apiClient("kube-scheduler", schedulerPort)
+	n.run(process, ours, n.spec.Components.Scheduler.ExtraArgs)
+
+	n.need("kubectl")
+	n.config.Observe.System = &protocol.Endpoint{
+		URL:   https(loopback, protocol.APIPort) + "/apis/apps/v1/namespaces/kube-system/deployments?fieldSelector=metadata.name%3D" + dnsName,
+		Trust: n.trust(engine.ClusterCA),
+		Cert:  n.cert("observer", engine.ClusterCA, pki.Request{Name: observer, Client: true}),
+	}
+	n.config.Observe.DNSServer = hostPort(dnsAddress(n.spec), 53)
+	n.config.Observe.DNSName = "kubernetes.default.svc." + ClusterDomain + "."
+
+	// A member that is leaving is dropped first, so that no request meets its end.
+	voters := slices.DeleteFunc(slices.Clone(n.record.Etcd), func(p engine.Peer) bool {
+		return n.record.Member != nil && n.record.Member.Leaving && n.record.Member.Peer.ID == p.ID
+	})
+	return n.route(balancedEtcdPort, voters, etcdPort, etcd)
+}
+
+// apiServer is what a cluster's API servers and the store's have in common.
+func (b *builder) apiServer(port, etcdPort int, hosts []string) (protocol.Process, flags) {
+	hosts = slices.Compact(slices.Sorted(slices.Values(slices.Concat(hosts, []string{"localhost", loopback}))))
+	serving := b.cert(protocol.APIServer, engine.ClusterCA, pki.Request{Name: protocol.APIServer, Hosts: hosts})
+	toEtcd := b.cert("kube-apiserver-etcd", engine.EtcdCA, pki.Request{Name: protocol.APIServer, Client: true})
+	return protocol.Process{
+			Name:  protocol.APIServer,
+			After: &protocol.Endpoint{URL: https(loopback, etcdPort) + "/readyz", Trust: b.trust(engine.EtcdCA), Cert: toEtcd},
+			Probe: &protocol.Endpoint{URL: https(loopback, port) + "/readyz", Trust: b.trust(engine.ClusterCA)},
+		}, flags{
+			"secure-port":                      strconv.Itoa(port),
+			"tls-cert-file":                    serving,
+			"tls-private-key-file":             serving,
+			"client-ca-file":                   b.trust(engine.ClusterCA),
+			"etcd-servers":                     https(loopback, etcdPort),
+			"etcd-cafile":                      b.trust(engine.EtcdCA),
+			"etcd-certfile":                    toEtcd,
+			"etcd-keyfile":                     toEtcd,
+			"encryption-provider-config":       b.encryptionConfig(),
+			"service-account-issuer":           "https://kubernetes.default.svc." + ClusterDomain,
+			"service-account-key-file":         b.trust(engine.ServiceAccountKey),
+			"service-account-signing-key-file": b.serviceAccountKey(),
+			"profiling":                        "false",
+			"shutdown-send-retry-after":        "true", // else open watches hold a stop for a minute
+		}
+}
+
+// apiClient is what the controller manager and the scheduler have in common.
+// Each uses its own machine's API server, which is never older than itself.
+func (n *node) apiClient(name string, port int) (protocol.Process, flags) {
+	kubeconfig, _ := n.client(name, protocol.APIPort, pki.Request{Name: "system:" + name})
+	serving := n.cert(name+"-serving", engine.ClusterCA, pki.Request{Name: name, Hosts: []string{loopback, "localhost"}})
+	return protocol.Process{
+			Name: name, After: n.apiReady(protocol.APIPort),
+			Probe: &protocol.Endpoint{URL: https(loopback, port) + "/healthz", Trust: n.trust(engine.ClusterCA)},
+		}, flags{
+			"kubeconfig":                kubeconfig,
+			"authentication-kubeconfig": kubeconfig,
+			"authorization-kubeconfig":  kubeconfig,
+			// Given here, these two need not be looked up in a ConfigMap that a new
+			// API server has yet to write.
+			"authentication-skip-lookup": "true",
+			"client-ca-file":             n.trust(engine.ClusterCA),
+			"bind-address":               loopback,
+			"tls-cert-file":              serving,
+			"tls-private-key-file":       serving,
+			"profiling":                  "false",
+		}
+}
+
+func (b *builder) serviceAccountKey() string {
+	return b.file("service-account.key", b.keys[engine.ServiceAccountKey].Active().Key)
+}
+
+// encryptionConfig has no identity provider: a Secret is never read or written
+// in the clear.
+func (b *builder) encryptionConfig() string {
+	type key struct {
+		Name   string `json:"name"`
+		Secret []byte `json:"secret"`
+	}
+	type provider struct {
+		Secretbox struct {
+			Keys []key `json:"keys"`
+		} `json:"secretbox"`
+	}
+	type resource struct {
+		Resources []string   `json:"resources"`
+		Providers []provider `json:"providers"`
+	}
+	var p provider
+	for _, k := range b.keys[engine.EncryptionKey] {
+		p.Secretbox.Keys = append(p.Secretbox.Keys, key{k.Name, k.Key})
+	}
+	return b.file("encryption.json", protocol.JSON(struct {
+		header
+		Resources []resource `json:"resources"`
+	}{header{"apiserver.config.k8s.io/v1", "EncryptionConfiguration"}, []resource{{[]string{"secrets"}, []provider{p}}}}))
+}

@@ -1,0 +1,79 @@
+package render
+
+import (
+	"path"
+	"slices"
+	"strings"
+
+	"stockman.dev/stockman/internal/engine"
+	"stockman.dev/stockman/internal/pki"
+	"stockman.dev/stockman/internal/protocol"
+)
+
+// members lists every member that etcd knows of, a learner included.
+func (n *node) members() []engine.Peer {
+	if change := n.record.Member; change != nil && change.Admitted && !engine.Has(n.record.Etcd, change.Peer.ID) {
+		return slices.Concat(n.record.Etcd, []engine.Peer{change.Peer})
+	}
+	return n.record.Etcd
+}
+
+// memberName includes the ID, so that a host reinstalled under its old name is
+// another member.
+func memberName(p engine.Peer) string { return p.Name + "-" + p.ID }
+
+func (n *node) etcd(members []engine.Peer) {
+	var self engine.Peer
+	var initial []string
+	for _, member := range members {
+		initial = append(initial, memberName(member)+"="+member.PeerURL())
+		if member.ID == n.machine.ID {
+			self = member
+		}
+	}
+	state := "new"
+	if n.record.Formed {
+		state = "existing"
+	}
+	process, ours := n.etcdMember(memberName(self), self.Address, etcdPort, self.PeerURL())
+	process.FirstArgs = []string{
+		"--initial-cluster=" + strings.Join(initial, ","), "--initial-cluster-state=" + state, "--initial-cluster-token=" + n.record.ID,
+	}
+	n.config.Observe.Etcd = &protocol.Endpoint{URL: https(loopback, etcdPort), Trust: process.Probe.Trust, Cert: process.Probe.Cert}
+	n.need("etcdctl", "etcdutl")
+	n.run(process, ours, n.spec.Components.Etcd.ExtraArgs)
+}
+
+// etcdMember is what a cluster's members and the store's have in common.
+func (b *builder) etcdMember(name, address string, port int, peerURL string) (protocol.Process, flags) {
+	hosts := slices.Compact([]string{address, loopback})
+	trust := b.trust(engine.EtcdCA)
+	server := b.cert("etcd-server", engine.EtcdCA, pki.Request{Name: "etcd-server", Hosts: hosts, Client: true})
+	peer := b.cert("etcd-peer", engine.EtcdCA, pki.Request{Name: "etcd-peer", Hosts: hosts, Client: true})
+	agent := b.cert("etcd-agent", engine.EtcdCA, pki.Request{Name: "stockman-agent", Client: true})
+	var listen []string
+	for _, host := range hosts {
+		listen = append(listen, https(host, port))
+	}
+	return protocol.Process{
+			Name:  protocol.Etcd,
+			Probe: &protocol.Endpoint{URL: https(loopback, port) + "/readyz", Trust: trust, Cert: agent},
+		}, flags{
+			"name":                        name,
+			"data-dir":                    path.Join(b.dir, "etcd"),
+			"listen-client-urls":          strings.Join(listen, ","),
+			"advertise-client-urls":       https(address, port),
+			"listen-peer-urls":            peerURL,
+			"initial-advertise-peer-urls": peerURL,
+			"client-cert-auth":            "true",
+			"trusted-ca-file":             trust,
+			"cert-file":                   server,
+			"key-file":                    server,
+			"peer-client-cert-auth":       "true",
+			"peer-trusted-ca-file":        trust,
+			"peer-cert-file":              peer,
+			"peer-key-file":               peer,
+			"peer-cert-allowed-cn":        "etcd-peer",
+			"enable-grpc-gateway":         "false",
+		}
+}

@@ -1,0 +1,140 @@
+package render
+
+import (
+	"maps"
+	"net/netip"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/version"
+
+	v1 "stockman.dev/stockman/api/v1"
+	"stockman.dev/stockman/internal/engine"
+	"stockman.dev/stockman/internal/pki"
+	"stockman.dev/stockman/internal/protocol"
+)
+
+// Ports on a machine, beside protocol.APIPort and the peer port.
+const (
+	etcdPort              = 2379
+	balancedEtcdPort      = 2378
+	balancedAPIPort       = 6444
+	controllerManagerPort = 10257
+	schedulerPort         = 10259
+	kubeletHealthPort     = 10248
+	proxyHealthPort       = 10256
+	flannelHealthPort     = 10247
+)
+
+// ClusterDomain ends the DNS name of every Service.
+const ClusterDomain = "cluster.local"
+
+// node renders one machine of a cluster.
+type node struct {
+	*builder
+	spec    *v1.SelfManaged
+	record  *engine.Record
+	machine *engine.Machine
+	host    protocol.Host
+	minor   uint
+}
+
+// Node renders the config of a machine whose link is up. Its epoch is zero.
+func Node(spec *v1.SelfManaged, record *engine.Record, m *engine.Machine) protocol.NodeConfig {
+	host := m.Report.Host
+	n := node{
+		builder: newBuilder(record, host.Dir, host.Arch), spec: spec, record: record, machine: m, host: host,
+		minor: version.MustParseGeneric(record.Pinned.Version).Minor(),
+	}
+	controlPlane := m.Roles.Has(v1.RoleControlPlane)
+	switch {
+	case controlPlane:
+		n.signs = engine.Authorities
+	case m.Roles.Has(v1.RoleEtcd):
+		n.signs = []engine.KeyUse{engine.EtcdCA}
+	}
+
+	// The order is that of cause and effect, in which waits are reported.
+	if members := n.members(); engine.Has(members, m.ID) {
+		n.etcd(members)
+	}
+	routes := []protocol.Route{n.route(balancedAPIPort, record.APIs, protocol.APIPort, protocol.Endpoint{Trust: n.trust(engine.ClusterCA)})}
+	if controlPlane {
+		routes = append(routes, n.controlPlane())
+	}
+	n.balancer(routes)
+	n.containerd()
+	n.kubelet()
+	n.proxy()
+	n.flannel()
+	return n.config
+}
+
+// balancer runs the local balancer. It rereads its file, so a change of members
+// or control planes restarts nothing.
+func (n *node) balancer(routes []protocol.Route) {
+	n.config.Processes = slices.Insert(n.config.Processes, 0, protocol.Process{
+		Name: "balancer", Program: protocol.SelfProgram,
+		Args: []string{"balance", n.file("balancer.json", protocol.JSON(routes))},
+	})
+}
+
+// route balances over peers, preferring this machine and then, to spread the
+// load, in an order of the machine's own.
+func (n *node) route(listen int, peers []engine.Peer, port int, health protocol.Endpoint) protocol.Route {
+	rank := func(p engine.Peer) []byte {
+		if p.ID == n.machine.ID {
+			return nil
+		}
+		return []byte(protocol.Hash(n.machine.Name + "/" + p.Name))
+	}
+	route := protocol.Route{Listen: hostPort(loopback, listen)}
+	for _, peer := range slices.SortedFunc(slices.Values(peers), func(a, b engine.Peer) int { return slices.Compare(rank(a), rank(b)) }) {
+		health.URL = https(peer.Address, port) + "/readyz"
+		route.Backends = append(route.Backends, health)
+	}
+	return route
+}
+
+// client adds a certificate and a kubeconfig for a program that calls the API.
+func (n *node) client(name string, port int, request pki.Request) (kubeconfig, cert string) {
+	request.Client = true
+	cert = n.cert(name, engine.ClusterCA, request)
+	return n.kubeconfig(name, https(loopback, port), cert), cert
+}
+
+// apiReady answers once the API on a local port does.
+func (n *node) apiReady(port int) *protocol.Endpoint {
+	return &protocol.Endpoint{URL: https(loopback, port) + "/readyz", Trust: n.trust(engine.ClusterCA)}
+}
+
+// Marks are the labels and taints that a machine's Node should have.
+func Marks(m *engine.Machine) v1.NodeMarks {
+	marks := v1.NodeMarks{Labels: map[string]string{}, Taints: slices.Clone(m.Marks.Taints)}
+	const prefix = "node-role.kubernetes.io/"
+	for _, role := range m.Roles {
+		marks.Labels[prefix+string(role)] = "true"
+	}
+	maps.Copy(marks.Labels, m.Marks.Labels)
+	if !m.Roles.Has(v1.RoleWorker) {
+		taint := v1.Taint{Key: prefix + string(v1.RoleEtcd), Effect: corev1.TaintEffectNoExecute}
+		if m.Roles.Has(v1.RoleControlPlane) {
+			taint = v1.Taint{Key: prefix + string(v1.RoleControlPlane), Effect: corev1.TaintEffectNoSchedule}
+		}
+		if !slices.ContainsFunc(marks.Taints, taint.Matches) {
+			marks.Taints = append(marks.Taints, taint)
+		}
+	}
+	return marks
+}
+
+// serviceAddress is the nth address of the Service range.
+func serviceAddress(spec *v1.SelfManaged, n int) string {
+	address := netip.MustParsePrefix(spec.Network.ServiceCIDR).Addr()
+	for range n {
+		address = address.Next()
+	}
+	return address.String()
+}
+
+func dnsAddress(spec *v1.SelfManaged) string { return serviceAddress(spec, 10) }

@@ -1,0 +1,48 @@
+package render
+
+import (
+	"maps"
+	"path"
+
+	"stockman.dev/stockman/internal/engine"
+	"stockman.dev/stockman/internal/pki"
+	"stockman.dev/stockman/internal/protocol"
+)
+
+// StorePorts are the loopback ports of the embedded store.
+type StorePorts struct{ API, Etcd, EtcdPeer int }
+
+// Store renders the server's own store: a one-machine control plane with no
+// nodes, in dir. The server and the command line use its etc/admin.kubeconfig.
+func Store(record *engine.Record, dir, arch string, ports StorePorts) protocol.NodeConfig {
+	b := newBuilder(record, dir, arch)
+	b.signs = engine.Authorities
+
+	peerURL := https(loopback, ports.EtcdPeer)
+	process, ours := b.etcdMember("store", loopback, ports.Etcd, peerURL)
+	process.FirstArgs = []string{"--initial-cluster=store=" + peerURL}
+	b.run(process, ours, nil)
+
+	process, ours = b.apiServer(ports.API, ports.Etcd, nil)
+	maps.Copy(ours, flags{
+		"bind-address":              loopback,
+		"advertise-address":         loopback,
+		"endpoint-reconciler-type":  "none",
+		"authorization-mode":        "RBAC",
+		"service-cluster-ip-range":  "10.0.0.0/24", // required, though nothing routes to it
+		"disable-admission-plugins": "ServiceAccount",
+	})
+	b.run(process, ours, nil)
+
+	admin := b.cert("admin", engine.ClusterCA, pki.Request{Name: "stockman:admin", Groups: []string{"system:masters"}, Client: true})
+	b.run(protocol.Process{Name: "kube-controller-manager", After: process.Probe}, flags{
+		"kubeconfig":                       b.kubeconfig("admin", https(loopback, ports.API), admin),
+		"controllers":                      "garbagecollector,namespace,serviceaccount,serviceaccount-token,clusterrole-aggregation",
+		"root-ca-file":                     b.trust(engine.ClusterCA),
+		"service-account-private-key-file": b.serviceAccountKey(),
+		"flex-volume-plugin-dir":           path.Join(dir, "unused"),
+		"leader-elect":                     "false",
+		"secure-port":                      "0",
+	}, nil)
+	return b.config
+}

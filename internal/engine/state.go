@@ -1,0 +1,70 @@
+package engine
+
+import (
+	v1 "stockman.dev/stockman/api/v1"
+	"stockman.dev/stockman/internal/protocol"
+)
+
+// State is all that a decision may depend on. Deciding does not change it.
+type State struct {
+	Name     string
+	Spec     v1.SelfManaged
+	Deleting bool
+
+	// Record is nil until the first save.
+	Record *Record
+	// HadRecord is true if the cluster is known to have had one.
+	HadRecord bool
+	// Seed is a first record, with fresh keys and the pinned release, offered
+	// while there is none. SeedProblem says why there is no seed either.
+	Seed        *Record
+	SeedProblem string
+
+	// Machines are sorted by name.
+	Machines []Machine
+	// PendingPools names the pools whose Machines do not yet match them.
+	PendingPools []string
+}
+
+// Machine is what is known of one host.
+type Machine struct {
+	Name     string
+	NodeName string
+	Roles    v1.Roles
+	Marks    v1.NodeMarks
+	// ID is empty until the agent has enrolled.
+	ID string
+	// Deleting machines must leave the cluster; Released ones have, and only
+	// wait for their host to be given back.
+	Deleting, Released bool
+	// Stopped is true if the user has powered it off.
+	Stopped bool
+	// Problem is why its host could not be provided, or a file not sent to it.
+	Problem string
+
+	Link Link
+	// Report is set exactly when Link is Up.
+	Report *protocol.Report
+}
+
+// Link is the state of a machine's tunnel.
+type Link int
+
+// The states of a tunnel.
+const (
+	// LinkUnknown means not heard from since the server started, a moment ago.
+	// It is never taken for a failure.
+	LinkUnknown Link = iota
+	LinkUp
+	LinkDown
+)
+
+// Peer is the machine as others find it. Its link must be up.
+func (m *Machine) Peer() Peer {
+	return Peer{ID: m.ID, Name: m.Name, Address: m.Report.Host.Address}
+}
+
+// Ready reports whether the named process is known to be healthy.
+func (m *Machine) Ready(process string) bool {
+	return m != nil && m.Link == LinkUp && m.Report.Process(process).State == protocol.Ready
+}

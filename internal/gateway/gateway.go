@@ -1,0 +1,132 @@
+// Package gateway is the server's one TLS port: agents' tunnels, the admission
+// webhook, and the command line's requests that the store cannot carry.
+package gateway
+
+import (
+	"context"
+	"crypto/sha256"
+	"crypto/tls"
+	"encoding/hex"
+	"errors"
+	"log/slog"
+	"net"
+	"net/http"
+	"sync"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	v1 "stockman.dev/stockman/api/v1"
+	"stockman.dev/stockman/internal/admission"
+	"stockman.dev/stockman/internal/blob"
+	"stockman.dev/stockman/internal/gateway/auth"
+	"stockman.dev/stockman/internal/hub"
+	"stockman.dev/stockman/internal/pki"
+	"stockman.dev/stockman/internal/protocol"
+	"stockman.dev/stockman/internal/tunnel"
+)
+
+// Gateway holds what the routes need.
+type Gateway struct {
+	// Store must not read from a cache.
+	Store client.Client
+	// CA is the gateway's own, which agents pin. UserCA signs the store's users.
+	CA     pki.Pair
+	UserCA []byte
+	Hub    *hub.Hub
+	Blobs  blob.Dir
+	// Changed is told when there is news from one of a Cluster's agents.
+	Changed func(cluster client.ObjectKey)
+	// Ready says why the server is not yet ready.
+	Ready func(context.Context) error
+	// AgentLog returns the path of a local machine's agent's log.
+	AgentLog func(*v1.Machine) (string, error)
+	Log      *slog.Logger
+
+	strangers strangers
+	mu        sync.Mutex
+	certs     map[string]*tls.Certificate
+}
+
+// LoadCA returns the gateway's authority, making it at the first start.
+func LoadCA(ctx context.Context, store client.Client) (pki.Pair, error) {
+	secret := corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: v1.SystemNamespace, Name: "gateway-ca"}, Type: corev1.SecretTypeTLS}
+	err := store.Get(ctx, client.ObjectKeyFromObject(&secret), &secret)
+	if !apierrors.IsNotFound(err) {
+		return pki.Pair{Cert: secret.Data[corev1.TLSCertKey], Key: secret.Data[corev1.TLSPrivateKeyKey]}, err
+	}
+	ca, err := pki.NewCA("stockman gateway", time.Now())
+	if err != nil {
+		return pki.Pair{}, err
+	}
+	secret.Data = map[string][]byte{corev1.TLSCertKey: ca.Cert, corev1.TLSPrivateKeyKey: ca.Key}
+	return ca, store.Create(ctx, &secret)
+}
+
+// WebhookPath is unguessable, since the webhook's answers tell of the store's
+// contents and the API server presents no certificate.
+func (g *Gateway) WebhookPath() string {
+	sum := sha256.Sum256(append([]byte("webhook"), g.CA.Key...))
+	return "/admit/" + hex.EncodeToString(sum[:16])
+}
+
+// Server returns an HTTP server for the routes. Give its listeners to ServeTLS.
+// Tunnels last until ctx ends.
+func (g *Gateway) Server(ctx context.Context) (*http.Server, error) {
+	users, err := pki.Pool(g.UserCA)
+	if err != nil {
+		return nil, err
+	}
+	mux := http.NewServeMux()
+	mux.HandleFunc("GET "+tunnel.Path, g.serveAgent)
+	mux.Handle("POST "+g.WebhookPath(), &admission.Webhook{Reader: g.Store})
+	mux.HandleFunc(protocol.RouteReady, func(w http.ResponseWriter, r *http.Request) {
+		if g.Ready(r.Context()) != nil {
+			http.Error(w, "the server is starting", http.StatusServiceUnavailable)
+		}
+	})
+	mux.Handle(protocol.RouteUpload, auth.Require(g.Store, auth.Right{Verb: "create", Resource: "blobs"}, g.upload))
+	mux.Handle(protocol.RouteCredential, auth.Require(g.Store, auth.Right{Verb: "create", Resource: "clusters", Subresource: "credential"}, g.credential))
+	mux.Handle(protocol.RouteMachineLog, auth.Require(g.Store, auth.Right{Verb: "get", Resource: "machines", Subresource: "log"}, g.machineLog))
+	return &http.Server{
+		Handler: mux, BaseContext: func(net.Listener) context.Context { return ctx },
+		ReadHeaderTimeout: tunnel.HandshakeTimeout, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 32 << 10,
+		ErrorLog: slog.NewLogLogger(g.Log.Handler(), slog.LevelDebug),
+		TLSConfig: &tls.Config{
+			MinVersion: tls.VersionTLS12, ClientAuth: tls.VerifyClientCertIfGiven, ClientCAs: users,
+			GetCertificate: func(hello *tls.ClientHelloInfo) (*tls.Certificate, error) {
+				address, ok := hello.Conn.LocalAddr().(*net.TCPAddr)
+				if !ok {
+					return nil, errors.New("not a TCP connection")
+				}
+				return g.certificate(address.IP.String(), time.Now())
+			},
+		},
+	}, nil
+}
+
+// certificate returns one for an address that the gateway is reached at. They
+// are made on demand and never stored, so none is ever found expired.
+func (g *Gateway) certificate(host string, now time.Time) (*tls.Certificate, error) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if cert := g.certs[host]; cert != nil && !pki.Due(cert.Leaf, now) {
+		return cert, nil
+	}
+	pair, err := g.CA.Issue(pki.Request{Name: "stockman", Hosts: []string{host}, Life: 30 * 24 * time.Hour}, now)
+	if err != nil {
+		return nil, err
+	}
+	cert, err := pair.TLS()
+	if err != nil {
+		return nil, err
+	}
+	if g.certs == nil {
+		g.certs = map[string]*tls.Certificate{}
+	}
+	g.certs[host] = &cert
+	return &cert, nil
+}

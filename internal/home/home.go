@@ -1,0 +1,140 @@
+// Package home is the layout of the server's state folder, which the server and
+// the command line share.
+package home
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"net/netip"
+	"os"
+	"path/filepath"
+
+	"stockman.dev/stockman/internal/blob"
+	"stockman.dev/stockman/internal/statefile"
+)
+
+// Dir is a state folder, as an absolute path.
+type Dir string
+
+// RootDefault is root's state folder when $STOCKMAN_HOME is not set.
+const RootDefault Dir = "/var/lib/stockman"
+
+// Find returns $STOCKMAN_HOME, or the user's default.
+func Find() (Dir, error) {
+	if dir := os.Getenv("STOCKMAN_HOME"); dir != "" {
+		dir, err := filepath.Abs(dir)
+		return Dir(dir), err
+	}
+	if os.Geteuid() == 0 {
+		return RootDefault, nil
+	}
+	user, err := os.UserHomeDir()
+	return Dir(filepath.Join(user, ".local", "state", "stockman")), err
+}
+
+// SudoHint is a clause for a user who finds nothing in their own default folder
+// while root has one. It is empty for anyone else.
+func (d Dir) SudoHint() string {
+	if _, err := os.Stat(string(RootDefault)); err != nil || d == RootDefault || os.Getenv("STOCKMAN_HOME") != "" {
+		return ""
+	}
+	return "but root has a state folder: run this with sudo"
+}
+
+// Explain says what to do about an error that came of reading the folder.
+func (d Dir) Explain(err error) error {
+	if errors.Is(err, fs.ErrPermission) {
+		return fmt.Errorf("%s belongs to another user: run this with sudo", d)
+	}
+	return err
+}
+
+func (d Dir) join(names ...string) string { return filepath.Join(string(d), filepath.Join(names...)) }
+
+// Store is the embedded store's folder.
+func (d Dir) Store() string { return d.join("store") }
+
+// Kubeconfig is the administrator's, for Stockman's own API.
+func (d Dir) Kubeconfig() string { return d.join("store", "etc", "admin.kubeconfig") }
+
+// Blobs holds programs and images.
+func (d Dir) Blobs() blob.Dir { return blob.Dir(d.join("blobs")) }
+
+// Machines holds the local machines.
+func (d Dir) Machines() string { return d.join("machines") }
+
+// Log is where a server that "up" started writes.
+func (d Dir) Log() string { return d.join("server.log") }
+
+// KubectlCache is for the built-in kubectl.
+func (d Dir) KubectlCache() string { return d.join("kubectl-cache") }
+
+func (d Dir) settings() string { return d.join("server.json") }
+
+// Erase deletes what Stockman put in the folder, and the folder if that leaves
+// it empty. The user may have named one that holds other things.
+func (d Dir) Erase() error {
+	var errs []error
+	for _, path := range []string{d.Store(), string(d.Blobs()), d.KubectlCache(), d.Log(), d.Log() + ".1", d.settings(), d.join(statefile.LockFile)} {
+		errs = append(errs, os.RemoveAll(path))
+	}
+	_ = os.Remove(string(d))
+	return errors.Join(errs...)
+}
+
+const settingsFormat = 1
+
+// Settings are those that the server last started with. The next start keeps
+// them unless told otherwise.
+type Settings struct {
+	Format int `json:"format"`
+	// Listen is the gateway's address. The store takes the next three ports, on
+	// loopback.
+	Listen netip.AddrPort `json:"listen"`
+	// LocalMachines allows local machines, and NAT lets them reach outside.
+	LocalMachines bool `json:"localMachines"`
+	NAT           bool `json:"nat"`
+	// CA is the gateway's authority, once it has one.
+	CA []byte `json:"ca,omitempty"`
+}
+
+// DefaultSettings are those of a new state folder.
+func DefaultSettings() Settings {
+	return Settings{Format: settingsFormat, Listen: netip.MustParseAddrPort("127.0.0.1:7443"), LocalMachines: true, NAT: true}
+}
+
+// URL is where the gateway is reached from its own host.
+func (s Settings) URL() string {
+	address := s.Listen
+	if address.Addr().IsUnspecified() {
+		address = netip.AddrPortFrom(netip.MustParseAddr("127.0.0.1"), address.Port())
+	}
+	return "https://" + address.String()
+}
+
+// Settings returns the saved settings, or the defaults.
+func (d Dir) Settings() (Settings, error) {
+	settings := DefaultSettings()
+	if err := statefile.Load(d.settings(), settingsFormat, &settings); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return Settings{}, d.Explain(err)
+	}
+	return settings, nil
+}
+
+// SaveSettings stores them for the next start, and for the command line.
+func (d Dir) SaveSettings(s Settings) error { return statefile.Save(d.settings(), s) }
+
+// Program finds one of Stockman's programs: beside the running one, where
+// "make build" and "go install" both put it.
+func Program(name string) (string, error) {
+	self, err := os.Executable()
+	if err != nil {
+		return "", err
+	}
+	path := filepath.Join(filepath.Dir(self), name)
+	if _, err := os.Stat(path); err != nil {
+		return "", errors.New(path + " is missing: build all four programs with \"make build\", and keep them in one folder")
+	}
+	return path, nil
+}

@@ -1,0 +1,60 @@
+// Package archive reads the image archives that users bring.
+package archive
+
+import (
+	"archive/tar"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"path"
+	"slices"
+
+	"github.com/containerd/containerd/v2/pkg/archive/compression"
+	oci "github.com/opencontainers/image-spec/specs-go/v1"
+)
+
+const maxIndex = 4 << 20
+
+// Names lists the images in an archive in Docker's or the OCI's form,
+// compressed or not. It reads to the end, so a cut archive is an error.
+func Names(r io.Reader) ([]string, error) {
+	plain, err := compression.DecompressStream(r)
+	if err != nil {
+		return nil, err
+	}
+	defer plain.Close()
+	var docker []struct{ RepoTags []string }
+	var index oci.Index
+	for entries := tar.NewReader(plain); ; {
+		entry, err := entries.Next()
+		if errors.Is(err, io.EOF) {
+			break
+		} else if err != nil {
+			return nil, fmt.Errorf("not a whole image archive: %w", err)
+		}
+		switch path.Clean(entry.Name) {
+		case "manifest.json":
+			err = json.NewDecoder(io.LimitReader(entries, maxIndex)).Decode(&docker)
+		case oci.ImageIndexFile:
+			err = json.NewDecoder(io.LimitReader(entries, maxIndex)).Decode(&index)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("its %s is damaged: %w", entry.Name, err)
+		}
+	}
+
+	var names []string
+	for _, image := range docker {
+		names = append(names, image.RepoTags...)
+	}
+	for _, manifest := range index.Manifests {
+		if name := manifest.Annotations["io.containerd.image.name"]; name != "" && len(docker) == 0 {
+			names = append(names, name)
+		}
+	}
+	if slices.Sort(names); len(names) == 0 {
+		return nil, errors.New("it holds no image with a name")
+	}
+	return slices.Compact(names), nil
+}

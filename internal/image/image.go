@@ -1,0 +1,161 @@
+// Package image assembles a container image from one program, so that a cluster
+// needs no registry for its own pods.
+package image
+
+import (
+	"archive/tar"
+	"bytes"
+	"debug/elf"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"runtime"
+	"strings"
+
+	"github.com/opencontainers/go-digest"
+	oci "github.com/opencontainers/image-spec/specs-go/v1"
+
+	_ "crypto/sha256" // go-digest looks it up
+)
+
+// Stream is Write as a reader, which the caller closes.
+func Stream(name, program string) io.ReadCloser {
+	r, w := io.Pipe()
+	go func() { w.CloseWithError(Write(w, name, program)) }()
+	return r
+}
+
+// Write writes an archive, in the form of "docker save", of an image whose entry
+// point is program, under the same base name. The program can be far larger
+// than the agent, so the layer is streamed, uncompressed, in one pass; the
+// libraries for this read it several times and compress it.
+func Write(w io.Writer, name, program string) error {
+	entrypoint := "/bin/" + filepath.Base(program)
+	files := []file{{inside: entrypoint, source: program}}
+	libraries, err := libraries(program)
+	if err != nil {
+		return err
+	}
+	for _, library := range libraries {
+		files = append(files, file{inside: library, source: library})
+	}
+	size := int64(2 * blockSize) // the end of the archive
+	for i := range files {
+		if err := files[i].measure(); err != nil {
+			return err
+		}
+		size += files[i].stored
+	}
+
+	archive, layer := tar.NewWriter(w), digest.Canonical.Digester()
+	if err := archive.WriteHeader(&tar.Header{Name: "layer.tar", Mode: 0o644, Size: size}); err != nil {
+		return err
+	}
+	if err := writeLayer(io.MultiWriter(archive, layer.Hash()), files); err != nil {
+		return err
+	}
+	config := oci.Image{
+		Platform: oci.Platform{OS: "linux", Architecture: runtime.GOARCH},
+		Config:   oci.ImageConfig{Entrypoint: []string{entrypoint}, Env: []string{"PATH=/bin"}, User: "65532:65532"},
+		RootFS:   oci.RootFS{Type: "layers", DiffIDs: []digest.Digest{layer.Digest()}},
+	}
+	if len(libraries) > 0 {
+		var dirs []string
+		for _, library := range libraries {
+			dirs = append(dirs, filepath.Dir(library))
+		}
+		config.Config.Env = append(config.Config.Env, "LD_LIBRARY_PATH="+strings.Join(dirs, ":"))
+	}
+	manifest := []struct {
+		Config           string
+		RepoTags, Layers []string
+	}{{"config.json", []string{name}, []string{"layer.tar"}}}
+	return errors.Join(writeJSON(archive, "config.json", config), writeJSON(archive, "manifest.json", manifest), archive.Close())
+}
+
+const blockSize = 512
+
+type file struct {
+	inside, source string
+	header         tar.Header
+	// stored is its size in the layer, with header and padding.
+	stored int64
+}
+
+func (f *file) measure() error {
+	info, err := os.Stat(f.source)
+	if err != nil {
+		return err
+	}
+	f.header = tar.Header{Name: strings.TrimPrefix(f.inside, "/"), Mode: 0o555, Size: info.Size()}
+	var header bytes.Buffer
+	err = tar.NewWriter(&header).WriteHeader(&f.header)
+	f.stored = int64(header.Len()) + (info.Size()+blockSize-1)/blockSize*blockSize
+	return err
+}
+
+func writeLayer(w io.Writer, files []file) error {
+	layer := tar.NewWriter(w)
+	for _, f := range files {
+		source, err := os.Open(f.source)
+		if err != nil {
+			return err
+		}
+		if err = layer.WriteHeader(&f.header); err == nil {
+			_, err = io.Copy(layer, source)
+		}
+		if err := errors.Join(err, source.Close()); err != nil {
+			return err
+		}
+	}
+	return layer.Close()
+}
+
+func writeJSON(archive *tar.Writer, name string, v any) error {
+	text, err := json.Marshal(v)
+	if err != nil {
+		return err
+	}
+	if err := archive.WriteHeader(&tar.Header{Name: name, Mode: 0o644, Size: int64(len(text))}); err != nil {
+		return err
+	}
+	_, err = archive.Write(text)
+	return err
+}
+
+var listedLibrary = regexp.MustCompile(`(?m)(/\S+) \(0x[0-9a-f]+\)$`)
+
+// libraries lists what a dynamically linked program needs from this host, as
+// one built with cgo is. A static one needs nothing.
+func libraries(program string) ([]string, error) {
+	executable, err := elf.Open(program)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", program, err)
+	}
+	defer executable.Close()
+	section := executable.Section(".interp")
+	if section == nil {
+		return nil, nil
+	}
+	name, err := section.Data()
+	if err != nil {
+		return nil, err
+	}
+	loader := strings.TrimRight(string(name), "\x00")
+	listed, err := exec.Command(loader, "--list", program).CombinedOutput()
+	if err != nil {
+		return nil, fmt.Errorf("list the libraries of %s: %w: %s", program, err, bytes.TrimSpace(listed))
+	}
+	paths := []string{loader}
+	for _, match := range listedLibrary.FindAllStringSubmatch(string(listed), -1) {
+		if match[1] != loader {
+			paths = append(paths, match[1])
+		}
+	}
+	return paths, nil
+}

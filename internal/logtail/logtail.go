@@ -1,0 +1,80 @@
+// Package logtail sends the end of a log file over HTTP, and what is added to it.
+package logtail
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"io/fs"
+	"net/http"
+	"os"
+	"strconv"
+	"time"
+)
+
+// Serve sends the last ?lines= of the file (all, if that is not a positive
+// number), and goes on until the caller leaves if ?follow=true.
+func Serve(w http.ResponseWriter, r *http.Request, path string) {
+	lines, _ := strconv.Atoi(r.URL.Query().Get("lines"))
+	file, err := os.Open(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		http.Error(w, "it has not started yet, so it has no log", http.StatusNotFound)
+		return
+	} else if err != nil {
+		http.Error(w, err.Error(), http.StatusInternalServerError)
+		return
+	}
+	defer file.Close()
+	w.Header().Set("Content-Type", "text/plain; charset=utf-8")
+	out := Flushing(w)
+	for at := Start(file, lines); ; {
+		size, _ := file.Seek(0, io.SeekEnd)
+		if size < at { // rotated
+			at = 0
+		}
+		sent, err := io.Copy(out, io.NewSectionReader(file, at, size-at))
+		if _, flushErr := out.Write(nil); err != nil || flushErr != nil || r.URL.Query().Get("follow") != "true" {
+			return
+		}
+		at += sent
+		select {
+		case <-r.Context().Done():
+			return
+		case <-time.After(250 * time.Millisecond):
+		}
+	}
+}
+
+// Start returns the offset of the file's last lines.
+func Start(file *os.File, lines int) int64 {
+	size, _ := file.Seek(0, io.SeekEnd)
+	block := make([]byte, 32<<10)
+	// The last byte is left out: a newline there opens no line.
+	for end := size - 1; end > 0 && lines > 0; {
+		begin := max(0, end-int64(len(block)))
+		n, _ := file.ReadAt(block[:end-begin], begin)
+		for at := n; lines > 0; {
+			if at = bytes.LastIndexByte(block[:at], '\n'); at < 0 {
+				break
+			}
+			if lines--; lines == 0 {
+				return begin + int64(at) + 1
+			}
+		}
+		end = begin
+	}
+	return 0
+}
+
+// Flushing sends each write at once.
+func Flushing(w http.ResponseWriter) io.Writer { return flusher{w} }
+
+type flusher struct{ w http.ResponseWriter }
+
+func (f flusher) Write(p []byte) (int, error) {
+	n, err := f.w.Write(p)
+	if err != nil {
+		return n, err
+	}
+	return n, http.NewResponseController(f.w).Flush()
+}

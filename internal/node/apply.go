@@ -1,0 +1,194 @@
+//go:build linux
+
+package node
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"stockman.dev/stockman/internal/probe"
+	"stockman.dev/stockman/internal/protocol"
+	"stockman.dev/stockman/internal/statefile"
+	"stockman.dev/stockman/internal/supervise"
+)
+
+const hostPath = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+
+// apply brings the machine to its config, as far as what it has allows.
+func (n *Node) apply(ctx context.Context) error {
+	n.applying.Lock()
+	defer n.applying.Unlock()
+	config := n.Config()
+	if config.Cluster == "" {
+		return nil
+	}
+	err := n.applyConfig(ctx, config)
+	problem := ""
+	if err != nil {
+		problem = err.Error()
+	}
+	n.update(func() {
+		if problem != n.found.Problem && err != nil {
+			n.log.Error("cannot apply the config", "error", err)
+		}
+		n.found.Problem = problem
+	})
+	return err
+}
+
+// applyConfig touches no running process until all that its successor needs is
+// in place.
+func (n *Node) applyConfig(ctx context.Context, config protocol.NodeConfig) error {
+	if complete, err := n.linkPrograms(config); err != nil || !complete {
+		return err
+	}
+	if err := prepareKernel(ctx, config); err != nil {
+		return err
+	}
+	for _, file := range config.Files {
+		if err := statefile.Write(file.Path, file.Content); err != nil {
+			return err
+		}
+	}
+	if complete, err := n.keepCerts(config, time.Now()); err != nil || !complete {
+		return err
+	}
+	var specs []supervise.Spec
+	for _, p := range config.Processes {
+		spec, err := n.spec(config, p)
+		if err != nil {
+			return err
+		}
+		specs = append(specs, spec)
+	}
+	n.supervisor.Set(specs)
+	n.observe(ctx, config.Observe)
+	poke(n.images)
+	return n.prune(config)
+}
+
+// programPath ends in the program's name, which is how one executable knows
+// which of its programs to be.
+func (n *Node) programPath(config protocol.NodeConfig, name string) string {
+	return filepath.Join(n.dir, "programs", protocol.Hash(config.Programs[name]), name)
+}
+
+// linkPrograms reports whether every program is here. Each is also linked in
+// bin/, for people.
+func (n *Node) linkPrograms(config protocol.NodeConfig) (complete bool, err error) {
+	for name, digest := range config.Programs {
+		path := n.blobPath(digest)
+		if path == "" {
+			return false, nil
+		}
+		if err := errors.Join(link(path, n.programPath(config, name)), link(path, filepath.Join(n.dir, "bin", name))); err != nil {
+			return false, err
+		}
+	}
+	return true, nil
+}
+
+func link(target, path string) error {
+	if current, err := os.Readlink(path); err == nil && current == target {
+		return nil
+	}
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return err
+	}
+	_ = os.Remove(path) // if it is still there, Symlink says so
+	return os.Symlink(target, path)
+}
+
+func prepareKernel(ctx context.Context, config protocol.NodeConfig) error {
+	for _, module := range config.Modules {
+		if _, err := os.Stat("/sys/module/" + module); err != nil {
+			// It may be built in. If it is not, what needs it says so.
+			_ = exec.CommandContext(ctx, "modprobe", module).Run()
+		}
+	}
+	for name, value := range config.Sysctls {
+		path := filepath.Join("/proc/sys", name)
+		current, err := os.ReadFile(path)
+		if err == nil && strings.TrimSpace(string(current)) != value {
+			err = os.WriteFile(path, []byte(value), 0o644)
+		}
+		if err != nil {
+			return fmt.Errorf("set a kernel setting that Kubernetes needs (modules: %s): %w", strings.Join(config.Modules, ", "), err)
+		}
+	}
+	return nil
+}
+
+func (n *Node) spec(config protocol.NodeConfig, p protocol.Process) (supervise.Spec, error) {
+	spec := supervise.Spec{
+		Name: p.Name, Hash: config.ProcessHash(p), Path: n.programPath(config, p.Program),
+		Args: slices.Concat(p.FirstArgs, p.Args), Probe: p.Probe,
+		Await: func(ctx context.Context, note func(string)) { n.await(ctx, p, note) },
+	}
+	search := hostPath
+	for _, helper := range p.Helpers {
+		if _, ours := config.Programs[helper]; ours {
+			search = filepath.Dir(n.programPath(config, helper)) + ":" + search
+		}
+	}
+	spec.Env = append([]string{"PATH=" + search}, p.Env...)
+	var err error
+	if p.Program == protocol.SelfProgram {
+		spec.Path, err = os.Executable()
+	}
+	return spec, err
+}
+
+// await returns once what p stands on is there.
+func (n *Node) await(ctx context.Context, p protocol.Process, note func(string)) {
+	for since := time.Now(); p.After != nil && probe.Check(ctx, *p.After) != nil; {
+		if note("waiting for " + p.After.URL); !probe.Pause(ctx, since) {
+			return
+		}
+	}
+	for p.AfterImages {
+		changed := n.Changed()
+		if len(n.Report().MissingImages) == 0 {
+			return
+		}
+		note("waiting for its images")
+		select {
+		case <-changed:
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+// prune deletes the files and keys that the config no longer names.
+func (n *Node) prune(config protocol.NodeConfig) error {
+	keep := map[string]bool{}
+	for _, file := range config.Files {
+		keep[file.Path] = true
+	}
+	for _, cert := range config.Certs {
+		keep[cert.Path], keep[pendingKeyPath(cert)] = true, true
+	}
+	for _, dir := range []string{"etc", "certs"} {
+		entries, err := os.ReadDir(filepath.Join(n.dir, dir))
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+		for _, entry := range entries {
+			if path := filepath.Join(n.dir, dir, entry.Name()); !keep[path] {
+				if err := os.RemoveAll(path); err != nil {
+					return err
+				}
+			}
+		}
+	}
+	return nil
+}

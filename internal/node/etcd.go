@@ -1,0 +1,125 @@
+//go:build linux
+
+package node
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"go.etcd.io/etcd/api/v3/etcdserverpb"
+	clientv3 "go.etcd.io/etcd/client/v3"
+	"go.uber.org/zap"
+
+	"stockman.dev/stockman/internal/probe"
+	"stockman.dev/stockman/internal/protocol"
+)
+
+const membersEvery = time.Second
+
+func dialEtcd(e protocol.Endpoint) (*clientv3.Client, error) {
+	config, err := probe.TLS(e)
+	if err != nil {
+		return nil, err
+	}
+	return clientv3.New(clientv3.Config{Endpoints: []string{e.URL}, TLS: config, Logger: zap.NewNop()})
+}
+
+// watchMembers keeps the report's list of members. The read is linearizable, so
+// the list only moves forward, and is absent without a quorum.
+func (n *Node) watchMembers(ctx context.Context, e protocol.Endpoint) {
+	for since := time.Now(); probe.Pause(ctx, since); {
+		if n.supervisor.Statuses()[protocol.Etcd].State != protocol.Ready {
+			continue
+		}
+		client, err := dialEtcd(e)
+		if err != nil {
+			continue // the probe has the same cause to report
+		}
+		for {
+			members, err := listMembers(ctx, client)
+			var view []protocol.Member
+			for _, m := range members {
+				view = append(view, protocol.Member{PeerURL: strings.Join(m.PeerURLs, ","), Learner: m.IsLearner})
+			}
+			slices.SortFunc(view, func(a, b protocol.Member) int { return strings.Compare(a.PeerURL, b.PeerURL) })
+			if !slices.Equal(view, n.found.Members) { // only this goroutine writes it
+				n.update(func() { n.found.Members = view })
+			}
+			if err != nil || !probe.Sleep(ctx, membersEvery) {
+				break
+			}
+		}
+		_ = client.Close()
+		since = time.Now()
+	}
+}
+
+func listMembers(ctx context.Context, client *clientv3.Client) ([]*etcdserverpb.Member, error) {
+	ctx, cancel := context.WithTimeout(ctx, probe.Timeout)
+	defer cancel()
+	response, err := client.MemberList(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return response.Members, nil
+}
+
+// ChangeMember carries out a task through this machine's member. If etcd is
+// already as the task asks, it does nothing.
+func (n *Node) ChangeMember(ctx context.Context, task protocol.MemberTask) error {
+	config := n.Config()
+	if err := admit(config, task.Cluster, task.Epoch); err != nil {
+		return err
+	}
+	if config.Observe.Etcd == nil {
+		return errors.New("this machine is no member of etcd")
+	}
+	client, err := dialEtcd(*config.Observe.Etcd)
+	if err != nil {
+		return err
+	}
+	defer client.Close()
+	members, err := listMembers(ctx, client)
+	if err != nil {
+		return err
+	}
+	at := slices.IndexFunc(members, func(m *etcdserverpb.Member) bool { return slices.Contains(m.PeerURLs, task.PeerURL) })
+	switch task.Verb {
+	case protocol.AddLearner:
+		if at < 0 {
+			_, err = client.MemberAddAsLearner(ctx, []string{task.PeerURL})
+		}
+	case protocol.Promote:
+		if at >= 0 && members[at].IsLearner {
+			_, err = client.MemberPromote(ctx, members[at].ID)
+		}
+	case protocol.RemoveMember:
+		if at >= 0 {
+			takeLeadership(ctx, client, *config.Observe.Etcd, members[at])
+			_, err = client.MemberRemove(ctx, members[at].ID)
+		}
+	default:
+		err = fmt.Errorf("this agent does not know the change %q", task.Verb)
+	}
+	return err
+}
+
+// takeLeadership spares the cluster an election if the member that is about to
+// leave is its leader. If it fails, the election still comes.
+func takeLeadership(ctx context.Context, own *clientv3.Client, e protocol.Endpoint, leaving *etcdserverpb.Member) {
+	ctx, cancel := context.WithTimeout(ctx, probe.Timeout)
+	defer cancel()
+	status, err := own.Status(ctx, e.URL)
+	if err != nil || status.Leader != leaving.ID || len(leaving.ClientURLs) == 0 {
+		return
+	}
+	e.URL = leaving.ClientURLs[0]
+	if leader, err := dialEtcd(e); err == nil {
+		_, _ = leader.MoveLeader(ctx, status.Header.MemberId)
+		_ = leader.Close()
+	}
+}

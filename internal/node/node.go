@@ -1,0 +1,230 @@
+//go:build linux
+
+// Package node makes a machine match its config, and says how far it has got.
+// The agent uses it for a cluster's machines, and the server for its own store.
+package node
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"log/slog"
+	"maps"
+	"path/filepath"
+	"slices"
+	"sync"
+	"time"
+
+	"stockman.dev/stockman/internal/blob"
+	"stockman.dev/stockman/internal/protocol"
+	"stockman.dev/stockman/internal/statefile"
+	"stockman.dev/stockman/internal/supervise"
+)
+
+const (
+	// reapplyEvery repairs drift and renews certificates.
+	reapplyEvery = time.Minute
+	retryEvery   = 2 * time.Second
+)
+
+// Node is one state folder, and the processes that run from it.
+type Node struct {
+	dir        string
+	blobs      blob.Dir
+	preload    blob.Dir
+	log        *slog.Logger
+	supervisor *supervise.Supervisor
+	dirty      chan struct{}
+	images     chan struct{}
+	running    sync.WaitGroup
+
+	// applying orders changes to the folder. It is taken before mu.
+	applying sync.Mutex
+	observer observer
+
+	mu      sync.Mutex
+	changed chan struct{}
+	config  protocol.NodeConfig
+	// found is what applying the config, and watching its effect, has found.
+	found        protocol.Report
+	imageProblem string
+	// loaded holds the hashes of the images that the runtime has.
+	loaded map[string]bool
+	// nodeHeard is when the kubelet last reported found.Node.
+	nodeHeard time.Time
+}
+
+// Start takes up the config saved in dir, if any, and keeps the machine to it
+// until ctx ends. Its processes run on after that. Blobs in preload need no
+// transfer.
+func Start(ctx context.Context, dir string, preload blob.Dir, log *slog.Logger) (*Node, error) {
+	n := &Node{
+		dir: dir, blobs: blob.Dir(filepath.Join(dir, "blobs")), preload: preload, log: log,
+		dirty: make(chan struct{}, 1), images: make(chan struct{}, 1), changed: make(chan struct{}), loaded: map[string]bool{},
+	}
+	if err := statefile.Load(n.configPath(), protocol.ConfigFormat, &n.config); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	if err := n.blobs.Sweep(); err != nil {
+		return nil, err
+	}
+	var err error
+	if n.supervisor, err = supervise.New(ctx, dir, func() { n.update(func() {}) }, log); err != nil {
+		return nil, err
+	}
+	n.running.Go(func() { repeat(ctx, n.dirty, n.apply) })
+	n.running.Go(func() { repeat(ctx, n.images, n.loadImages) })
+	return n, nil
+}
+
+// Wait returns once Start's context has ended and the node has let go.
+func (n *Node) Wait() {
+	n.running.Wait()
+	n.supervisor.Wait()
+}
+
+// repeat runs work when poked, soon after it fails, and now and then anyway.
+func repeat(ctx context.Context, poked <-chan struct{}, work func(context.Context) error) {
+	for {
+		pause := reapplyEvery
+		if work(ctx) != nil {
+			pause = retryEvery
+		}
+		select {
+		case <-ctx.Done():
+			return
+		case <-poked:
+		case <-time.After(pause):
+		}
+	}
+}
+
+func poke(c chan<- struct{}) {
+	select {
+	case c <- struct{}{}:
+	default:
+	}
+}
+
+func (n *Node) configPath() string { return filepath.Join(n.dir, "config.json") }
+
+// update makes a change under the lock, and wakes those who wait for one.
+func (n *Node) update(change func()) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	change()
+	close(n.changed)
+	n.changed = make(chan struct{})
+}
+
+// Changed returns a channel that is closed when the report may have changed.
+// Take it before the report, or a change could slip between the two.
+func (n *Node) Changed() <-chan struct{} {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	return n.changed
+}
+
+// Config returns the config that the node holds. It must not be changed.
+func (n *Node) Config() protocol.NodeConfig {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	return n.config
+}
+
+// admit refuses orders from another cluster's server, or from an old one.
+func admit(held protocol.NodeConfig, cluster string, epoch int64) error {
+	switch {
+	case held.Cluster != "" && cluster != held.Cluster:
+		return fmt.Errorf("this machine belongs to cluster %s, not %s", held.Cluster, cluster)
+	case epoch < held.Epoch:
+		return fmt.Errorf("epoch %d is older than this machine's, %d", epoch, held.Epoch)
+	}
+	return nil
+}
+
+// Configure saves a config. It is applied afterwards.
+func (n *Node) Configure(config protocol.NodeConfig) error {
+	n.applying.Lock()
+	defer n.applying.Unlock()
+	held := n.Config()
+	if config.Format != protocol.ConfigFormat {
+		return fmt.Errorf("this agent reads config format %d, not %d", protocol.ConfigFormat, config.Format)
+	}
+	if err := admit(held, config.Cluster, config.Epoch); err != nil {
+		return err
+	}
+	if held.Cluster != "" && config.Epoch == held.Epoch && config.Hash() != held.Hash() {
+		return fmt.Errorf("this machine already holds another config of epoch %d", held.Epoch)
+	}
+	if err := statefile.Save(n.configPath(), config); err != nil {
+		return err
+	}
+	n.update(func() { n.config, n.found.Problem = config, "" })
+	poke(n.dirty)
+	return nil
+}
+
+// PutBlob stores a program or an image archive.
+func (n *Node) PutBlob(digest string, content io.Reader) error {
+	if err := n.blobs.Put(digest, content); err != nil {
+		return err
+	}
+	n.update(func() {})
+	poke(n.dirty)
+	return nil
+}
+
+// blobPath returns where a blob is, or "".
+func (n *Node) blobPath(digest string) string {
+	for _, dir := range []blob.Dir{n.blobs, n.preload} {
+		if path, err := dir.Path(digest); err == nil {
+			return path
+		}
+	}
+	return ""
+}
+
+// Report says how far the machine matches its config. Host and Seq are left to
+// the caller.
+func (n *Node) Report() protocol.Report {
+	statuses := n.supervisor.Statuses()
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	report := n.found
+	if n.config.Cluster == "" {
+		return report
+	}
+	report.Cluster, report.Epoch, report.Config = n.config.Cluster, n.config.Epoch, n.config.Hash()
+	if report.Problem == "" {
+		report.Problem = n.imageProblem
+	}
+	for _, digest := range n.config.Blobs() {
+		if n.blobPath(digest) == "" {
+			report.MissingBlobs = append(report.MissingBlobs, digest)
+		}
+	}
+	for _, image := range n.config.Images {
+		if !n.loaded[imageHash(image)] {
+			report.MissingImages = append(report.MissingImages, image.Name)
+		}
+	}
+	// A Node keeps its last state for a while, whatever became of its kubelet.
+	if node := report.Node; node != nil && node.Ready && n.nodeHeard.Before(statuses[protocol.Kubelet].Started.Truncate(time.Second)) {
+		report.Node = &protocol.NodeView{Message: "the kubelet has not reported since it started", Version: node.Version, Applied: node.Applied}
+	}
+	for _, p := range n.config.Processes {
+		status, hash := statuses[p.Name].ProcessReport, n.config.ProcessHash(p)
+		if status.Hash != hash {
+			status = protocol.ProcessReport{Name: p.Name, Hash: hash, State: protocol.Waiting}
+		}
+		report.Processes = append(report.Processes, status)
+		delete(statuses, p.Name)
+	}
+	for _, name := range slices.Sorted(maps.Keys(statuses)) {
+		report.Processes = append(report.Processes, protocol.ProcessReport{Name: name, Hash: statuses[name].Hash, State: protocol.Waiting, Message: "stopping"})
+	}
+	return report
+}

@@ -1,0 +1,31 @@
+package protocol
+
+import "time"
+
+// The gateway's routes for the command line: what Stockman's Kubernetes API
+// cannot carry. Each is authorized by that API's RBAC.
+const (
+	// RouteReady answers 200 once every Cluster's status is this server's own.
+	RouteReady = "GET /readyz"
+	// RouteUpload stores a program or an image archive.
+	RouteUpload = "PUT /v1/blobs/{digest}"
+	// RouteCredential takes a CredentialRequest and answers with a Credential.
+	RouteCredential = "POST /v1/namespaces/{namespace}/clusters/{name}/credential"
+	// RouteMachineLog takes the query of RouteLog. With no process, it is the
+	// agent's own log.
+	RouteMachineLog = "GET /v1/namespaces/{namespace}/machines/{name}/log"
+)
+
+// CredentialRequest asks for an administrator's certificate for a cluster.
+type CredentialRequest struct {
+	// PublicKey is in PKIX form.
+	PublicKey []byte        `json:"publicKey"`
+	Life      time.Duration `json:"life"`
+}
+
+// Credential is all that a kubeconfig needs but the private key.
+type Credential struct {
+	Server string `json:"server"`
+	CA     []byte `json:"ca"`
+	Cert   []byte `json:"cert"`
+}

@@ -1,0 +1,45 @@
+// Package reach is the server's way into a managed cluster's API, through an
+// agent's tunnel.
+package reach
+
+import (
+	"context"
+	"crypto/tls"
+	"net"
+	"net/http"
+	"time"
+
+	"k8s.io/client-go/rest"
+
+	"stockman.dev/stockman/internal/engine"
+	"stockman.dev/stockman/internal/pki"
+)
+
+// Dialer opens a connection to one of the cluster's API servers.
+type Dialer interface {
+	DialAPI(context.Context) (net.Conn, error)
+}
+
+// Config returns an administrator's config that lasts an hour. Calling done
+// drops its connections. The API server must prove its certificate, so the
+// agent in between can neither read nor answer.
+func Config(record *engine.Record, via Dialer) (config *rest.Config, done func(), err error) {
+	ring := record.Keys[engine.ClusterCA]
+	pair, err := ring.Active().Issue(pki.Request{Name: "stockman:server", Groups: []string{"system:masters"}, Client: true, Life: time.Hour}, time.Now())
+	if err != nil {
+		return nil, nil, err
+	}
+	identity, err := pair.TLS()
+	if err != nil {
+		return nil, nil, err
+	}
+	roots, err := pki.Pool(ring.Bundle())
+	if err != nil {
+		return nil, nil, err
+	}
+	transport := &http.Transport{
+		DialContext:     func(ctx context.Context, _, _ string) (net.Conn, error) { return via.DialAPI(ctx) },
+		TLSClientConfig: &tls.Config{RootCAs: roots, Certificates: []tls.Certificate{identity}, MinVersion: tls.VersionTLS12},
+	}
+	return &rest.Config{Host: "https://kubernetes.default", Transport: transport, QPS: -1}, transport.CloseIdleConnections, nil
+}

@@ -1,0 +1,117 @@
+// Package record makes clusters' records and keeps each in a Secret.
+package record
+
+import (
+	"context"
+	"crypto/rand"
+	"crypto/rsa"
+	"crypto/x509"
+	"encoding/pem"
+	"fmt"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	v1 "stockman.dev/stockman/api/v1"
+	"stockman.dev/stockman/internal/engine"
+	"stockman.dev/stockman/internal/engine/render"
+	"stockman.dev/stockman/internal/pki"
+	"stockman.dev/stockman/internal/protocol"
+	"stockman.dev/stockman/internal/statefile"
+)
+
+// NewID returns a random name for a cluster or a machine.
+func NewID(prefix string) string { return prefix + "-" + strings.ToLower(rand.Text()[:12]) }
+
+// New makes a first record, with fresh keys.
+func New(pin engine.Pin, now time.Time) (*engine.Record, error) {
+	r := &engine.Record{Format: engine.RecordFormat, ID: NewID("c"), Pinned: pin, Keys: map[engine.KeyUse]engine.Ring{}}
+	add := func(use engine.KeyUse, pair pki.Pair) { r.Keys[use] = engine.Ring{{Name: NewID("k"), Pair: pair}} }
+	for _, use := range engine.Authorities {
+		ca, err := pki.NewCA(fmt.Sprintf("stockman %s %s", r.ID, use), now)
+		if err != nil {
+			return nil, err
+		}
+		add(use, ca)
+	}
+
+	// RSA, since some clouds' workload identity accepts no other signature.
+	key, err := rsa.GenerateKey(rand.Reader, 2048)
+	if err != nil {
+		return nil, err
+	}
+	private, err := pki.EncodeKey(key)
+	if err != nil {
+		return nil, err
+	}
+	public, err := x509.MarshalPKIXPublicKey(key.Public())
+	if err != nil {
+		return nil, err
+	}
+	add(engine.ServiceAccountKey, pki.Pair{Cert: pem.EncodeToMemory(&pem.Block{Type: "PUBLIC KEY", Bytes: public}), Key: private})
+
+	secret := make([]byte, 32)
+	_, _ = rand.Read(secret) // documented never to fail
+	add(engine.EncryptionKey, pki.Pair{Key: secret})
+	return r, nil
+}
+
+// Decode reads a stored record, unless this version could not honour it.
+func Decode(text []byte) (*engine.Record, error) {
+	var r engine.Record
+	if err := statefile.Decode(text, engine.RecordFormat, &r); err != nil {
+		return nil, err
+	}
+	if r.Pinned.Renderer > render.Revision {
+		return nil, fmt.Errorf("written by a newer Stockman (renderer %d; this one has %d): run that version", r.Pinned.Renderer, render.Revision)
+	}
+	for _, use := range append([]engine.KeyUse{engine.ServiceAccountKey, engine.EncryptionKey}, engine.Authorities...) {
+		if len(r.Keys[use]) == 0 {
+			return nil, fmt.Errorf("damaged: it has no %s key", use)
+		}
+	}
+	return &r, nil
+}
+
+const dataKey = "record"
+
+// Stored is the place of one cluster's record.
+type Stored struct{ secret corev1.Secret }
+
+// Of returns the place of a cluster's record.
+func Of(cluster client.ObjectKey) *Stored {
+	return &Stored{corev1.Secret{
+		ObjectMeta: metav1.ObjectMeta{Namespace: v1.SystemNamespace, Name: "record." + cluster.Namespace + "." + cluster.Name},
+		Type:       "stockman.dev/record",
+	}}
+}
+
+// Load returns the record, or nil if there is none. The reader must not be a
+// cache: an old record would make every agent seem ahead of the server.
+func (s *Stored) Load(ctx context.Context, reader client.Reader) (*engine.Record, error) {
+	if err := reader.Get(ctx, client.ObjectKeyFromObject(&s.secret), &s.secret); err != nil {
+		return nil, client.IgnoreNotFound(err)
+	}
+	r, err := Decode(s.secret.Data[dataKey])
+	if err != nil {
+		return nil, fmt.Errorf("the record in Secret %s/%s: %w", s.secret.Namespace, s.secret.Name, err)
+	}
+	return r, nil
+}
+
+// Save stores r, unless the record has changed since Load.
+func (s *Stored) Save(ctx context.Context, writer client.Writer, r *engine.Record) error {
+	s.secret.Data = map[string][]byte{dataKey: protocol.JSON(r)}
+	if s.secret.ResourceVersion == "" {
+		return writer.Create(ctx, &s.secret)
+	}
+	return writer.Update(ctx, &s.secret)
+}
+
+// Delete removes the record, if there is one.
+func (s *Stored) Delete(ctx context.Context, writer client.Writer) error {
+	return client.IgnoreNotFound(writer.Delete(ctx, &s.secret))
+}

@@ -1,0 +1,180 @@
+//go:build linux
+
+// Package server wires the store, the gateway and the controllers together.
+package server
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"net/netip"
+	"syscall"
+	"time"
+
+	"github.com/go-logr/logr"
+	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
+	authorizationv1 "k8s.io/api/authorization/v1"
+	corev1 "k8s.io/api/core/v1"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/util/retry"
+	"k8s.io/klog/v2"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
+
+	v1 "stockman.dev/stockman/api/v1"
+	"stockman.dev/stockman/internal/admission"
+	"stockman.dev/stockman/internal/controller"
+	"stockman.dev/stockman/internal/controller/cluster"
+	"stockman.dev/stockman/internal/controller/host"
+	"stockman.dev/stockman/internal/controller/pool"
+	"stockman.dev/stockman/internal/gateway"
+	"stockman.dev/stockman/internal/home"
+	"stockman.dev/stockman/internal/hub"
+	"stockman.dev/stockman/internal/machine/local"
+	"stockman.dev/stockman/internal/release"
+	"stockman.dev/stockman/internal/statefile"
+	"stockman.dev/stockman/internal/store"
+)
+
+// Run runs a server until ctx ends, and then stops its store. Local machines,
+// like any others, run on without it.
+func Run(ctx context.Context, dir home.Dir, settings home.Settings, log *slog.Logger) (err error) {
+	lock, err := statefile.Lock(string(dir))
+	if errors.Is(err, statefile.ErrLocked) {
+		return fmt.Errorf("another server is using %s: stop it with \"stockman down\", or set STOCKMAN_HOME to another folder", dir)
+	} else if err != nil {
+		return fmt.Errorf("cannot use the state folder: %w", err)
+	}
+	defer lock.Close()
+	listener, err := listen(settings.Listen)
+	if err != nil {
+		return err
+	}
+	defer listener.Close()
+	if _, err := home.Program("stockman-agent"); err != nil {
+		return err
+	}
+	builtIn, err := release.BuiltIn(dir.Blobs())
+	if err = errors.Join(err, dir.Blobs().Sweep()); err != nil {
+		return err
+	}
+
+	ctrllog.SetLogger(logr.FromSlogHandler(log.Handler()))
+	klog.SetSlogLogger(log)
+	st, err := store.Start(ctx, dir, int(settings.Listen.Port()), release.Pin(builtIn, builtIn), log.With("part", "store"))
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, st.Stop()) }()
+	s := &server{dir: dir, settings: settings, store: st, builtIn: builtIn, log: log}
+	if err := s.run(ctx, listener); ctx.Err() == nil {
+		return err
+	}
+	return nil
+}
+
+func listen(address netip.AddrPort) (net.Listener, error) {
+	listener, err := net.Listen("tcp", address.String())
+	if errors.Is(err, syscall.EADDRINUSE) {
+		return nil, fmt.Errorf("port %d is taken on %s: free it, or choose another with --listen", address.Port(), address.Addr())
+	}
+	return listener, err
+}
+
+func newScheme() (*runtime.Scheme, error) {
+	scheme := runtime.NewScheme()
+	kinds := runtime.NewSchemeBuilder(v1.AddToScheme, corev1.AddToScheme, apiextensionsv1.AddToScheme,
+		admissionregistrationv1.AddToScheme, authorizationv1.AddToScheme)
+	return scheme, kinds.AddToScheme(scheme)
+}
+
+type server struct {
+	dir      home.Dir
+	settings home.Settings
+	store    *store.Store
+	builtIn  *v1.Release
+	log      *slog.Logger
+}
+
+func (s *server) run(ctx context.Context, listener net.Listener) error {
+	ctx, fail := context.WithCancelCause(ctx)
+	defer fail(nil)
+	scheme, err := newScheme()
+	if err != nil {
+		return err
+	}
+	direct, err := client.New(s.store.Config, client.Options{Scheme: scheme})
+	if err != nil {
+		return err
+	}
+	if err := store.Install(ctx, direct); err != nil {
+		return err
+	}
+	ca, err := gateway.LoadCA(ctx, direct)
+	if err != nil {
+		return err
+	}
+	s.settings.CA = ca.Cert
+	if err := s.dir.SaveSettings(s.settings); err != nil {
+		return err
+	}
+
+	m, err := manager.New(s.store.Config, manager.Options{Scheme: scheme, Metrics: metricsserver.Options{BindAddress: "0"}})
+	if err != nil {
+		return err
+	}
+	agents := hub.New()
+	clusters := &cluster.Controller{Hub: agents, Blobs: s.dir.Blobs(), BuiltIn: s.builtIn, Log: s.log}
+	machines := &localMachines{host: local.Open(s.dir.Machines(), local.Options{NAT: s.settings.NAT}), settings: s.settings}
+	gw := &gateway.Gateway{
+		Store: direct, CA: ca, UserCA: s.store.ClientCA, Hub: agents, Blobs: s.dir.Blobs(),
+		Changed: clusters.Changed, Ready: clusters.Settled, AgentLog: machines.agentLog, Log: s.log,
+	}
+	if err := errors.Join(controller.Index(ctx, m), clusters.Add(m), pool.Add(m),
+		host.Add(m, host.Options{Local: machines.host, OpenLocal: machines.open, CA: ca.Cert, Blobs: s.dir.Blobs()})); err != nil {
+		return err
+	}
+
+	// The webhook serves before it is announced, and before any cache has synced.
+	web, err := gw.Server(ctx)
+	if err != nil {
+		return err
+	}
+	defer web.Close()
+	machines.serve = func(l net.Listener) {
+		go func() {
+			if err := web.ServeTLS(l, "", ""); !errors.Is(err, http.ErrServerClosed) {
+				fail(fmt.Errorf("serve on %s: %w", l.Addr(), err))
+			}
+		}()
+	}
+	machines.serve(listener)
+	if err := store.Apply(ctx, direct, admission.Configuration(s.settings.URL()+gw.WebhookPath(), ca.Cert)); err != nil {
+		return err
+	}
+	if err := s.publishBuiltIn(ctx, direct); err != nil {
+		return err
+	}
+	s.log.Info("serving", "gateway", s.settings.URL(), "kubeconfig", s.dir.Kubeconfig())
+	return errors.Join(m.Start(ctx), context.Cause(ctx))
+}
+
+// publishBuiltIn leaves alone a release of the same version that the user added.
+func (s *server) publishBuiltIn(ctx context.Context, c client.Client) error {
+	var held v1.Release
+	if err := c.Get(ctx, client.ObjectKeyFromObject(s.builtIn), &held); client.IgnoreNotFound(err) != nil || held.Spec.Source == v1.SourceFolder {
+		return err
+	}
+	// The API server may still be calling the webhook at the last server's address.
+	return retry.OnError(wait.Backoff{Steps: 50, Duration: 100 * time.Millisecond}, apierrors.IsInternalError, func() error {
+		return store.Apply(ctx, c, s.builtIn)
+	})
+}

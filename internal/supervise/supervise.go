@@ -1,0 +1,163 @@
+//go:build linux
+
+// Package supervise keeps processes running. They are in sessions of their own
+// and log to files, so they outlive their supervisor, and the next one adopts
+// them.
+package supervise
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"path/filepath"
+	"slices"
+	"sync"
+	"time"
+
+	"stockman.dev/stockman/internal/protocol"
+)
+
+// Spec is a process to keep running.
+type Spec struct {
+	Name string
+	// Hash covers its inputs. It is restarted exactly when this changes.
+	Hash      string
+	Path      string
+	Args, Env []string
+	// Await returns when it is worth starting, or ctx ends. It says what it
+	// waits for through note.
+	Await func(ctx context.Context, note func(string))
+	Probe *protocol.Endpoint
+}
+
+// Status is the state of a process.
+type Status struct {
+	protocol.ProcessReport
+	// Started is when this supervisor started it; zero if it was adopted.
+	Started time.Time
+}
+
+// Supervisor keeps the processes of one state folder.
+type Supervisor struct {
+	ctx     context.Context
+	dir     string
+	changed func()
+	log     *slog.Logger
+	running sync.WaitGroup
+
+	mu      sync.Mutex
+	units   []*unit
+	orphans map[string]*child
+}
+
+// New finds the processes that an earlier supervisor of dir left. Supervision
+// lasts as long as ctx, whose end stops nothing. changed must not block.
+func New(ctx context.Context, dir string, changed func(), log *slog.Logger) (*Supervisor, error) {
+	orphans, err := findChildren(dir)
+	return &Supervisor{ctx: ctx, dir: dir, changed: changed, log: log, orphans: orphans}, err
+}
+
+// LogPath is where the named process of dir writes.
+func LogPath(dir, name string) string { return filepath.Join(dir, "logs", name+".log") }
+
+var errRetired = errors.New("no longer wanted")
+
+// Set makes specs the processes that run, and returns at once.
+func (s *Supervisor) Set(specs []Spec) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, u := range s.units {
+		if at := slices.IndexFunc(specs, func(spec Spec) bool { return spec.Name == u.name && spec.Hash == u.hash }); at < 0 {
+			u.retire()
+		}
+	}
+	for name, orphan := range s.orphans {
+		u := s.launch(Spec{Name: name, Hash: orphan.hash}, nil)
+		if at := slices.IndexFunc(specs, func(spec Spec) bool { return spec.Name == name && spec.Hash == orphan.hash }); at >= 0 {
+			u.spec = specs[at]
+		} else {
+			u.retire()
+		}
+		s.run(u, orphan)
+	}
+	s.orphans = nil
+	for _, spec := range specs {
+		if u := s.newest(spec.Name); u != nil && !u.retired {
+			u.spec = spec
+		} else {
+			s.run(s.launch(spec, u), nil)
+		}
+	}
+}
+
+func (s *Supervisor) newest(name string) *unit {
+	for _, u := range slices.Backward(s.units) {
+		if u.name == name {
+			return u
+		}
+	}
+	return nil
+}
+
+// launch adds a unit, which will start once previous has gone.
+func (s *Supervisor) launch(spec Spec, previous *unit) *unit {
+	u := &unit{Supervisor: s, name: spec.Name, hash: spec.Hash, spec: spec, previous: previous, done: make(chan struct{})}
+	u.status.ProcessReport = protocol.ProcessReport{Name: spec.Name, Hash: spec.Hash, State: protocol.Waiting}
+	u.life, u.cancel = context.WithCancelCause(s.ctx)
+	s.units = append(s.units, u)
+	return u
+}
+
+func (s *Supervisor) run(u *unit, adopted *child) {
+	s.running.Go(func() {
+		u.keep(adopted)
+		s.mu.Lock()
+		s.units = slices.DeleteFunc(s.units, func(other *unit) bool { return other == u })
+		s.mu.Unlock()
+		close(u.done)
+		s.changed()
+	})
+}
+
+// Statuses returns the state of each process by name, one that is stopping
+// included.
+func (s *Supervisor) Statuses() map[string]Status {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	statuses := map[string]Status{}
+	for name, orphan := range s.orphans {
+		statuses[name] = Status{ProcessReport: protocol.ProcessReport{Name: name, Hash: orphan.hash, State: protocol.Starting}}
+	}
+	for _, u := range s.units {
+		status := u.status
+		if u.retired {
+			status.State, status.Message = protocol.Waiting, "stopping"
+		}
+		statuses[u.name] = status
+	}
+	return statuses
+}
+
+// Wait returns once supervision has ended.
+func (s *Supervisor) Wait() { s.running.Wait() }
+
+// Running reports whether any process of dir runs.
+func Running(dir string) (bool, error) {
+	found, err := findChildren(dir)
+	return len(found) > 0, err
+}
+
+// StopAll stops the processes of dir, newest first, so that each ends before
+// what it stands on. No supervisor may be running there.
+func StopAll(dir string) error {
+	found, err := findChildren(dir)
+	var children []*child
+	for _, c := range found {
+		children = append(children, c)
+	}
+	slices.SortFunc(children, func(a, b *child) int { return int(b.ticks - a.ticks) })
+	for _, c := range children {
+		c.stop()
+	}
+	return err
+}

@@ -1,0 +1,167 @@
+// Package tunnel is the one connection between an agent and the server. The
+// agent dials. A WebSocket carries the bytes, so that they pass proxies and an
+// ingress that ends TLS; inside is mutual TLS against the pinned CA; and inside
+// that HTTP/2, with the agent as its server, which brings flow control and pings.
+package tunnel
+
+import (
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"sync"
+	"time"
+
+	"github.com/coder/websocket"
+
+	"stockman.dev/stockman/internal/pki"
+)
+
+// Path is the gateway's route for tunnels.
+const Path = "/tunnel"
+
+// ServerName is the name in the gateway's certificate that agents check,
+// whatever address they reach it by.
+const ServerName = "stockman.internal"
+
+// What a connection is for, with the protocol's version. The inner handshake
+// carries it.
+const (
+	Enrol = "stockman-enrol/1"
+	Serve = "stockman-node/1"
+)
+
+// HandshakeTimeout bounds everything before the purpose is known.
+const HandshakeTimeout = 15 * time.Second
+
+// A link that has been silent is pinged, and dropped if that goes unanswered,
+// at both ends.
+var settings = http.HTTP2Config{SendPingTimeout: 15 * time.Second, PingTimeout: 15 * time.Second, WriteByteTimeout: 30 * time.Second}
+
+// Dial connects to the gateway at url, which must prove a certificate from the
+// pinned CA. It also returns this host's address on the way there.
+func Dial(ctx context.Context, url string, pinned []byte, identity tls.Certificate, purpose string) (*tls.Conn, string, error) {
+	roots, err := pki.Pool(pinned)
+	if err != nil {
+		return nil, "", fmt.Errorf("the server's CA: %w", err)
+	}
+	ctx, cancel := context.WithTimeout(ctx, HandshakeTimeout)
+	defer cancel()
+	var address string
+	transport := &http.Transport{
+		Proxy: http.ProxyFromEnvironment, TLSClientConfig: &tls.Config{RootCAs: roots, MinVersion: tls.VersionTLS12},
+		DialContext: func(ctx context.Context, network, to string) (net.Conn, error) {
+			conn, err := new(net.Dialer).DialContext(ctx, network, to)
+			if err == nil {
+				address, _, _ = net.SplitHostPort(conn.LocalAddr().String())
+			}
+			return conn, err
+		},
+	}
+	defer transport.CloseIdleConnections()
+	socket, _, err := websocket.Dial(ctx, url+Path, &websocket.DialOptions{HTTPClient: &http.Client{Transport: transport}}) //nolint:bodyclose // the library does
+	if err != nil {
+		return nil, "", err
+	}
+	conn := tls.Client(stream(socket), &tls.Config{
+		RootCAs: roots, ServerName: ServerName, NextProtos: []string{purpose}, MinVersion: tls.VersionTLS13,
+		GetClientCertificate: func(*tls.CertificateRequestInfo) (*tls.Certificate, error) { return &identity, nil },
+	})
+	if err := conn.HandshakeContext(ctx); err != nil {
+		return nil, "", errors.Join(err, conn.Close())
+	}
+	return conn, address, nil
+}
+
+// Peer is the far end of an accepted connection.
+type Peer struct {
+	*tls.Conn
+	Purpose string
+	// Cert is on a key that the peer has proved. Who signed it is not yet checked.
+	Cert *x509.Certificate
+}
+
+// Accept takes over a request to Path.
+func Accept(w http.ResponseWriter, r *http.Request, identity tls.Certificate) (*Peer, error) {
+	socket, err := websocket.Accept(w, r, nil)
+	if err != nil {
+		return nil, err
+	}
+	conn := tls.Server(stream(socket), &tls.Config{
+		Certificates: []tls.Certificate{identity}, ClientAuth: tls.RequireAnyClientCert,
+		NextProtos: []string{Serve, Enrol}, MinVersion: tls.VersionTLS13, SessionTicketsDisabled: true,
+	})
+	ctx, cancel := context.WithTimeout(r.Context(), HandshakeTimeout)
+	defer cancel()
+	if err := conn.HandshakeContext(ctx); err != nil {
+		return nil, errors.Join(err, conn.Close())
+	}
+	state := conn.ConnectionState()
+	return &Peer{Conn: conn, Purpose: state.NegotiatedProtocol, Cert: state.PeerCertificates[0]}, nil
+}
+
+// stream closes at once. The polite close would wait for a peer that is often
+// dead, and the TLS inside has already said goodbye.
+func stream(socket *websocket.Conn) net.Conn {
+	return &closer{Conn: websocket.NetConn(context.Background(), socket, websocket.MessageBinary), closed: func() { _ = socket.CloseNow() }}
+}
+
+// closer calls a function as it is closed. It also hides what kind of
+// connection it wraps: net/http would go by a *tls.Conn's negotiated protocol.
+type closer struct {
+	net.Conn
+	closed func()
+}
+
+func (c *closer) Close() error {
+	c.closed()
+	_ = c.Conn.Close() // it can only say that it was closed already
+	return nil
+}
+
+func protocols() *http.Protocols {
+	var p http.Protocols
+	p.SetUnencryptedHTTP2(true)
+	return &p
+}
+
+// Call makes the server's end of a tunnel.
+func Call(ctx context.Context, conn net.Conn) (*http.ClientConn, error) {
+	config := settings
+	transport := &http.Transport{
+		Protocols: protocols(), HTTP2: &config, DisableCompression: true, MaxResponseHeaderBytes: 16 << 10,
+		DialContext: func(context.Context, string, string) (net.Conn, error) { return &closer{conn, func() {}}, nil },
+	}
+	return transport.NewClientConn(ctx, "http", "agent:80")
+}
+
+// Answer is the agent's end. It returns when the link is lost or ctx ends.
+func Answer(ctx context.Context, conn net.Conn, handler http.Handler) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	config := settings
+	server := &http.Server{Handler: handler, Protocols: protocols(), HTTP2: &config, ReadHeaderTimeout: HandshakeTimeout}
+	_ = server.Serve(&oneConn{ctx: ctx, conn: &closer{conn, cancel}}) // its error is ctx's
+	_ = server.Close()
+}
+
+// oneConn is a listener with one connection to give.
+type oneConn struct {
+	ctx  context.Context
+	conn net.Conn
+	once sync.Once
+}
+
+func (l *oneConn) Accept() (conn net.Conn, err error) {
+	if l.once.Do(func() { conn = l.conn }); conn != nil {
+		return conn, nil
+	}
+	<-l.ctx.Done()
+	return nil, net.ErrClosed
+}
+
+func (l *oneConn) Close() error   { return l.conn.Close() }
+func (l *oneConn) Addr() net.Addr { return l.conn.LocalAddr() }
