@@ -6,6 +6,7 @@ package main
 
 import (
 	"context"
+	"flag"
 	"fmt"
 	"maps"
 	"os"
@@ -66,9 +67,26 @@ func main() {
 		os.Exit(2)
 	}
 	check(stampVersion())
-	// etcdctl turns this on for the whole process as it is initialised.
-	cobra.EnablePrefixMatching = strings.HasPrefix(filepath.Base(os.Args[0]), "etcd")
+	undoOthers(filepath.Base(os.Args[0]))
 	program()
+}
+
+// undoOthers takes back what the other programs have done to the whole process
+// as their packages were initialised.
+func undoOthers(name string) {
+	cobra.EnablePrefixMatching = strings.HasPrefix(name, "etcd")
+	if name == "coredns" {
+		return
+	}
+	// kube-proxy adopts the global flags, where CoreDNS's --version would hide its own.
+	coreDNS := []string{"conf", "dns.port", "log-format", "p", "pidfile", "plugins", "quiet", "version"}
+	rest := flag.NewFlagSet(name, flag.ExitOnError)
+	flag.VisitAll(func(f *flag.Flag) {
+		if !slices.Contains(coreDNS, f.Name) {
+			rest.Var(f.Value, f.Name, f.Usage)
+		}
+	})
+	flag.CommandLine = rest
 }
 
 func run(cmd *cobra.Command) { os.Exit(cli.Run(cmd)) }

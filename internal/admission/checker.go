@@ -110,7 +110,7 @@ func (k *Kind) Check(obj *unstructured.Unstructured) (Report, error) {
 	if isCluster {
 		report.warnUnlessBuiltIn(cluster.Spec.KubernetesVersion)
 	}
-	report.Errors = append(found.errors, slices.DeleteFunc(report.Errors, found.explains)...)
+	report.Errors = slices.Concat(found.errors, slices.DeleteFunc(report.Errors, found.explains))
 	return report, nil
 }
 

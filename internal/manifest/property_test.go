@@ -103,6 +103,7 @@ func TestEveryRKE1NodeBecomesOneMachineWithItsRoles(t *testing.T) {
 		file := checkAnyInput(t, asJSON(t, map[string]any{"nodes": nodes}), Options{Local: true})
 		if file == nil {
 			t.Fatalf("refused")
+			return
 		}
 		var cluster v1.Cluster
 		if err := json.Unmarshal(asJSON(t, file.Objects[0]), &cluster); err != nil {

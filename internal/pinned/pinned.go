@@ -32,4 +32,8 @@ import (
 	_ "helm.sh/helm/v4/pkg/action"
 	_ "k8s.io/kubectl/pkg/drain"
 	_ "sigs.k8s.io/cluster-api/api/core/v1beta2"
+
+	// Kubernetes requires this at v0.0.0, which does not exist. Unless a real
+	// version is required here, "go list -m all" and editors fail.
+	_ "k8s.io/sample-apiserver/pkg/apis/wardle"
 )

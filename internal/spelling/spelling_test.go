@@ -6,7 +6,7 @@ func TestNearest(t *testing.T) {
 	known := []string{"name", "roles", "podCIDR", "extraArgs", "control-plane", "ssh", "port", "pools"}
 	for word, want := range map[string]string{
 		"role":         "roles",
-		"nmae":         "name",
+		"naem":         "name",
 		"pod_cidr":     "podCIDR",
 		"extra_arg":    "extraArgs",
 		"controlplane": "control-plane",

@@ -139,8 +139,8 @@ func (c *Controller) reconcile(ctx context.Context, key client.ObjectKey) (recon
 
 	now := time.Now()
 	pass, err := loop.Step(ctx, now, w)
-	if apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) || ctx.Err() != nil {
-		return reconcile.Result{RequeueAfter: gather}, nil
+	if apierrors.IsConflict(err) { // another writer has the record, so this pass saw nothing true
+		return reconcile.Result{}, err
 	} else if err != nil {
 		pass.Decision.Waits = []engine.Wait{{Reason: engine.RecordUnusable, Message: err.Error(), Remedy: "It is retried until it works."}}
 	}

@@ -76,7 +76,7 @@ func TestHostsNodeFilesAreHidden(t *testing.T) {
 func TestMachineLeavesItsHostAlone(t *testing.T) {
 	h := newHost(t, Options{})
 	start(t, h, "a")
-	awaitSh(t, h, "a", "grep started "+boot.LogPath)
+	awaitSh(t, h, "grep started "+boot.LogPath)
 	before := testenv.Footprint(t)
 
 	// A mask is written only once it is known to be a plain file.

@@ -232,14 +232,14 @@ func TestInitSupervisesTheAgent(t *testing.T) {
 	spec := specFor("a")
 	spec.Args = []string{"agent", "--flag", "two words"}
 	must(t, h.Start(t.Context(), spec))
-	awaitSh(t, h, "a", `grep -F 'started with ["--flag" "two words"]' `+boot.LogPath)
+	awaitSh(t, h, `grep -F 'started with ["--flag" "two words"]' `+boot.LogPath)
 
 	sh(t, h, "a", "kill -9 $(awk '/started/ {print $2}' "+boot.LogPath+")")
-	awaitSh(t, h, "a", "test $(grep -c 'started with' "+boot.LogPath+") = 2")
+	awaitSh(t, h, "test $(grep -c 'started with' "+boot.LogPath+") = 2")
 
 	orphan := sh(t, h, "a", "sleep 1000 >/dev/null 2>&1 & echo $!")
 	sh(t, h, "a", "kill "+orphan)
-	awaitSh(t, h, "a", "test ! -e /proc/"+orphan)
+	awaitSh(t, h, "test ! -e /proc/"+orphan)
 
 	must(t, h.Stop(t.Context(), "a"))
 	path, err := h.Path("a", boot.LogPath)

@@ -28,8 +28,8 @@ var roles = map[string]func(args []string) error{
 		signal.Notify(stop, unix.SIGTERM)
 		fmt.Printf("agent %d started with %q\n", os.Getpid(), args)
 		<-stop
-		fmt.Println("agent stopped cleanly")
-		return nil
+		_, err := fmt.Println("agent stopped cleanly")
+		return err
 	},
 	"start": func(args []string) error {
 		fmt.Println("starting")
@@ -149,10 +149,10 @@ func onHost(t *testing.T, script string) string {
 	return text
 }
 
-func awaitSh(t *testing.T, h *Host, id, script string) {
+func awaitSh(t *testing.T, h *Host, script string) {
 	t.Helper()
 	testenv.Eventually(t, patience, script, func() error {
-		_, err := trySh(t, h, id, script)
+		_, err := trySh(t, h, "a", script)
 		return err
 	})
 }

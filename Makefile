@@ -1,0 +1,32 @@
+# One set of flags everywhere: another would repeat the long cold build.
+export CGO_ENABLED := 0
+export PATH := $(CURDIR)/.tools/bin:$(PATH):/usr/sbin:/sbin
+
+.PHONY: build demo test soak bench lint generate examples
+
+build: ## Put the programs in bin/
+	@scripts/build bin ./cmd/...
+
+examples:
+	@scripts/build bin/examples ./examples/web
+
+demo: build examples ## Bring up three nodes, and call a web workload on them
+	@scripts/as-root scripts/demo
+
+# The cluster tests go last and alone, since they need every core.
+test: build examples ## Run every test
+	@scripts/test $$(go list ./... | grep -v /test/)
+	@scripts/test ./test/e2e
+
+soak: ## Run the engine's model on many more seeds
+	STOCKMAN_SOAK=1 go test -count=1 -timeout=30m ./internal/engine/...
+
+bench: build examples ## Measure speed and memory against bare Kubernetes
+	@scripts/test ./test/bench -run='^$$' -bench=. -benchtime=1x
+
+lint:
+	go vet ./...
+	golangci-lint run ./...
+
+generate: ## Rewrite the CRDs, deep copies and generated docs
+	go generate ./...
