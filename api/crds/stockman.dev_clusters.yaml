@@ -96,6 +96,7 @@ spec:
                         type: array
                         x-kubernetes-list-type: set
                     type: object
+                    x-kubernetes-map-type: atomic
                   components:
                     description: |-
                       Components tunes the Kubernetes programs. A change restarts only the
@@ -177,6 +178,7 @@ spec:
                             type: object
                         type: object
                     type: object
+                    x-kubernetes-map-type: atomic
                   images:
                     description: |-
                       Images are kept on every node, so that pods need no registry for them.
@@ -198,6 +200,7 @@ spec:
                       - name
                       type: object
                     maxItems: 200
+                    nullable: true
                     type: array
                     x-kubernetes-list-map-keys:
                     - name
@@ -245,6 +248,7 @@ spec:
                             from it; put the old value back, or create a new cluster
                           rule: self == oldSelf
                     type: object
+                    x-kubernetes-map-type: atomic
                   pools:
                     description: |-
                       Pools are groups of like machines. The list may be empty, when Machines
@@ -266,6 +270,7 @@ spec:
                             over its pool's.
                           maxProperties: 100
                           type: object
+                          x-kubernetes-map-type: atomic
                         local:
                           description: Local makes machines out of Linux namespaces
                             on the server's host.
@@ -290,6 +295,7 @@ spec:
                                       own win over its pool's.
                                     maxProperties: 100
                                     type: object
+                                    x-kubernetes-map-type: atomic
                                   name:
                                     description: Name is the Node's name. Omitted,
                                       it is the Machine's.
@@ -330,6 +336,7 @@ spec:
                               type: array
                               x-kubernetes-list-type: atomic
                           type: object
+                          x-kubernetes-map-type: atomic
                         name:
                           description: Name is unique in the cluster, and part of
                             the names of its Machines.
@@ -386,6 +393,7 @@ spec:
                                       own win over its pool's.
                                     maxProperties: 100
                                     type: object
+                                    x-kubernetes-map-type: atomic
                                   name:
                                     description: Name is the Node's name. Omitted,
                                       it is the Machine's.
@@ -498,6 +506,7 @@ spec:
                           another name
                         rule: has(self.local) == has(oldSelf.local)
                     maxItems: 100
+                    nullable: true
                     type: array
                     x-kubernetes-list-map-keys:
                     - name

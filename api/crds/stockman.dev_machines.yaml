@@ -83,6 +83,7 @@ spec:
                   pool's.
                 maxProperties: 100
                 type: object
+                x-kubernetes-map-type: atomic
               local:
                 description: Local makes the machine out of Linux namespaces on the
                   server's host.
@@ -97,6 +98,7 @@ spec:
                     description: Stopped powers the machine off. Its disk is kept.
                     type: boolean
                 type: object
+                x-kubernetes-map-type: atomic
               nodeName:
                 description: NodeName is the Node's name; the Machine's if omitted.
                   It cannot be changed.

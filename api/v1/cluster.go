@@ -52,6 +52,7 @@ type SelfManaged struct {
 	// +listType=map
 	// +listMapKey=name
 	// +kubebuilder:validation:MaxItems=100
+	// +nullable
 	// +optional
 	Pools []Pool `json:"pools,omitempty"`
 
@@ -74,11 +75,13 @@ type SelfManaged struct {
 	// +listType=map
 	// +listMapKey=name
 	// +kubebuilder:validation:MaxItems=200
+	// +nullable
 	// +optional
 	Images []Image `json:"images,omitempty"`
 }
 
 // Network holds a cluster's address ranges and its pod network's backend.
+// +structType=atomic
 type Network struct {
 	// PodCIDR is the IPv4 range for pods. Each node takes a /24 of it. It cannot
 	// be changed.
@@ -116,6 +119,7 @@ const (
 )
 
 // API holds how clients reach the Kubernetes API.
+// +structType=atomic
 type API struct {
 	// SANs are further DNS names and IP addresses for the API's certificate.
 	// +listType=set
@@ -126,6 +130,7 @@ type API struct {
 }
 
 // Components holds the settings of each Kubernetes program.
+// +structType=atomic
 type Components struct {
 	// Etcd runs on machines with the etcd role.
 	// +optional

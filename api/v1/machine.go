@@ -81,6 +81,7 @@ type MachineSpec struct {
 }
 
 // LocalMachine is a machine made of Linux namespaces on the server's host.
+// +structType=atomic
 type LocalMachine struct {
 	LocalSettings `json:",inline"`
 

@@ -83,6 +83,7 @@ func (p *Pool) Size() int {
 // that others add are left alone.
 type NodeMarks struct {
 	// Labels are kept on the Node. A host's own win over its pool's.
+	// +mapType=atomic
 	// +kubebuilder:validation:MaxProperties=100
 	// +optional
 	Labels map[string]string `json:"labels,omitempty"`
@@ -120,6 +121,7 @@ type Host struct {
 }
 
 // LocalPool makes machines out of Linux namespaces on the server's host.
+// +structType=atomic
 type LocalPool struct {
 	LocalSettings `json:",inline"`
 
