@@ -7,6 +7,7 @@
 package render
 
 import (
+	"cmp"
 	"maps"
 	"net"
 	"path"
@@ -44,11 +45,13 @@ func Empty(record *engine.Record) protocol.NodeConfig {
 	return protocol.NodeConfig{Format: protocol.ConfigFormat, Cluster: record.ID}
 }
 
-// file adds a file, once, and returns its path.
+// file adds a file, once, and returns its path. Files are kept in order of path,
+// since a process's hash covers their order, which must not depend on what else
+// the machine runs.
 func (b *builder) file(name string, content []byte) string {
 	full := path.Join(b.dir, "etc", name)
-	if !slices.ContainsFunc(b.config.Files, func(f protocol.File) bool { return f.Path == full }) {
-		b.config.Files = append(b.config.Files, protocol.File{Path: full, Content: content})
+	if at, found := slices.BinarySearchFunc(b.config.Files, full, func(f protocol.File, p string) int { return cmp.Compare(f.Path, p) }); !found {
+		b.config.Files = slices.Insert(b.config.Files, at, protocol.File{Path: full, Content: content})
 	}
 	return full
 }
