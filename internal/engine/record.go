@@ -90,7 +90,10 @@ type MemberChange struct {
 // Slot is a claim on the restart budget, saved before its machine is touched.
 type Slot struct {
 	// Machine is the machine's ID.
-	Machine string    `json:"machine"`
-	Reason  string    `json:"reason"`
-	Since   time.Time `json:"since"`
+	Machine string `json:"machine"`
+	Reason  string `json:"reason"`
+	// Epoch and Since are those of the latest restart that it was sent. A report
+	// of an earlier epoch says nothing of how that went.
+	Epoch int64     `json:"epoch"`
+	Since time.Time `json:"since"`
 }

@@ -2,18 +2,13 @@ package converge
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
-	"strings"
 
 	v1 "stockman.dev/stockman/api/v1"
 	"stockman.dev/stockman/internal/engine"
 	"stockman.dev/stockman/internal/engine/render"
 	"stockman.dev/stockman/internal/protocol"
 )
-
-// budget is how many machines may be out for a restart at once.
-const budget = 1
 
 // target is a machine and the config that it should hold.
 type target struct {
@@ -26,7 +21,8 @@ type target struct {
 
 func (p *pass) target(m *engine.Machine) target {
 	t := target{Machine: m, config: render.Node(&p.Spec, p.record, m)}
-	if t.current = t.config.Hash() == m.Report.Config; t.current {
+	// A restart that may have arrived unseen is overtaken only by a newer epoch.
+	if t.current = t.config.Hash() == m.Report.Config && !p.restartInDoubt(m.ID); t.current {
 		return t
 	}
 	for _, process := range t.config.Processes {
@@ -49,37 +45,35 @@ func (p *pass) listAPIs() {
 			p.record.APIs = append(p.record.APIs, m.Peer())
 		}
 	}
-	relieved := slices.ContainsFunc(wanted, func(m *engine.Machine) bool { return m.Ready(protocol.APIServer) })
+	relieved := slices.ContainsFunc(p.record.APIs, func(peer engine.Peer) bool { return !p.leaving(peer) && p.serving(peer, protocol.APIServer) })
 	p.record.APIs = slices.DeleteFunc(p.record.APIs, func(peer engine.Peer) bool {
-		m := p.byID[peer.ID]
-		return p.leaving(peer) && (relieved || m == nil || m.Link == engine.LinkDown)
+		return p.byID[peer.ID] == nil || p.leaving(peer) && relieved
 	})
 }
 
 // configureMachines hands out configs: at once where that restarts nothing
 // that works, and otherwise within the budget.
 func (p *pass) configureMachines() {
-	var targets []target
 	for _, m := range p.usable {
 		if !m.Deleting || engine.Has(p.peers(), m.ID) {
-			targets = append(targets, p.target(m))
+			p.targets = append(p.targets, p.target(m))
 		}
 	}
-	// What others stand on goes first. Among equals the broken do, which are out
-	// already and may be what the rest are waiting for.
-	slices.SortStableFunc(targets, func(a, b target) int {
+	// The broken go first, since they are out already and may be what the rest
+	// are waiting for. Then what others stand on does.
+	slices.SortStableFunc(p.targets, func(a, b target) int {
 		return cmp.Or(cmp.Compare(a.soundness(), b.soundness()), cmp.Compare(a.tier(), b.tier()))
 	})
-	p.freeSlots(targets)
-	for _, t := range targets {
+	p.freeSlots()
+	for _, t := range p.targets {
 		switch {
 		case t.current:
 			p.supply(t)
 			p.explain(t.Machine)
 		case len(t.restarts) == 0:
 			p.configure(t.Machine, t.config, "update the config")
-		case p.mayRestart(t):
-			p.configure(t.Machine, t.config, t.reason())
+		default:
+			p.restart(t)
 		}
 	}
 }
@@ -88,88 +82,12 @@ func (t target) tier() int {
 	return slices.IndexFunc([]v1.Role{v1.RoleEtcd, v1.RoleControlPlane, v1.RoleWorker}, t.Roles.Has)
 }
 
-// soundness is 0 if the change touches a process that is known to be broken.
+// soundness is 0 if the change touches a process that does not work.
 func (t target) soundness() int {
-	if slices.ContainsFunc(t.restarts, func(r protocol.ProcessReport) bool {
-		return r.State == protocol.Failing || r.State != protocol.Ready && serves(r)
-	}) {
+	if slices.ContainsFunc(t.restarts, unready) {
 		return 0
 	}
 	return 1
-}
-
-// serves reports whether other machines depend on a process.
-func serves(r protocol.ProcessReport) bool {
-	return r.Name == protocol.Etcd || r.Name == protocol.APIServer
-}
-
-func (t target) reason() string {
-	var names []string
-	for _, r := range t.restarts {
-		names = append(names, r.Name)
-	}
-	return "restart " + strings.Join(names, ", ") + " with new settings"
-}
-
-// freeSlots gives back the slots of machines that are healthy again, or gone.
-func (p *pass) freeSlots(targets []target) {
-	p.record.Slots = slices.DeleteFunc(p.record.Slots, func(slot engine.Slot) bool {
-		if m := p.byID[slot.Machine]; m == nil || m.Deleting && !engine.Has(p.peers(), m.ID) || m.Deleting && m.Link == engine.LinkDown {
-			return true
-		}
-		at := slices.IndexFunc(targets, func(t target) bool { return t.ID == slot.Machine })
-		return at >= 0 && len(targets[at].restarts) == 0 && p.recovered(targets[at].Machine)
-	})
-}
-
-// recovered reports whether a restarted machine is back. With no API anywhere
-// its node cannot be, and the next machine may be the one that mends that.
-func (p *pass) recovered(m *engine.Machine) bool {
-	if p.apiMachine() == nil {
-		return !slices.ContainsFunc(m.Report.Processes, func(r protocol.ProcessReport) bool { return serves(r) && r.State != protocol.Ready })
-	}
-	return m.Report.Node != nil && m.Report.Node.Ready &&
-		!slices.ContainsFunc(m.Report.Processes, func(r protocol.ProcessReport) bool { return r.State != protocol.Ready })
-}
-
-// mayRestart decides whether t's restart may go ahead, claiming a slot if it
-// needs one. If not, it says why.
-func (p *pass) mayRestart(t target) bool {
-	stopsService := slices.ContainsFunc(t.restarts, func(r protocol.ProcessReport) bool { return serves(r) && r.State == protocol.Ready })
-	if t.soundness() == 0 && !stopsService {
-		return true
-	}
-	if !p.etcdCanPause(t) {
-		p.wait(t.Machine, engine.QuorumAtRisk, "it must "+t.reason()+", and etcd has no member to spare",
-			"Bring back the unhealthy etcd machines, or remove them.")
-		return false
-	}
-	switch {
-	case slices.ContainsFunc(p.record.Slots, func(slot engine.Slot) bool { return slot.Machine == t.ID }):
-	case len(p.record.Slots) >= budget:
-		p.wait(t.Machine, engine.Queued, fmt.Sprintf("it will %s once %s is back", t.reason(), p.byID[p.record.Slots[0].Machine].Name), "")
-		return false
-	case p.apiMachine() == nil && !slices.ContainsFunc(t.restarts, serves):
-		// Nothing could tell whether the change broke it.
-		p.wait(t.Machine, engine.Queued, "it will "+t.reason()+" once the API answers", "")
-		return false
-	default:
-		p.record.Slots = append(p.record.Slots, engine.Slot{Machine: t.ID, Reason: t.reason(), Since: p.now})
-	}
-	return true
-}
-
-// etcdCanPause reports whether t's restart leaves etcd its quorum. Fewer than
-// three members cannot keep one, and only wait until all are healthy.
-func (p *pass) etcdCanPause(t target) bool {
-	if !slices.ContainsFunc(t.restarts, func(r protocol.ProcessReport) bool { return r.Name == protocol.Etcd && r.State == protocol.Ready }) {
-		return true
-	}
-	voters, healthy := len(p.record.Etcd), p.healthyVoters()
-	if change := p.record.Member; change != nil && (change.Leaving || change.Admitted && p.byID[change.Peer.ID].Link == engine.LinkUp) {
-		return false // the number of voters may be changing as we count
-	}
-	return healthy > quorum(voters) || healthy == voters
 }
 
 // configure hands out a config under a new epoch, one for the whole pass.

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	v1 "stockman.dev/stockman/api/v1"
 	"stockman.dev/stockman/internal/engine"
 	"stockman.dev/stockman/internal/protocol"
 )
@@ -27,9 +28,11 @@ func Decide(now time.Time, s engine.State) engine.Decision {
 			p.changeMembership()
 			p.listAPIs()
 			p.configureMachines()
+			p.orderMemberChange()
 			p.applyObjects()
 		}
 		p.removeMachines()
+		p.awaitUnheard()
 	}
 	return p.decision()
 }
@@ -42,7 +45,12 @@ type pass struct {
 	record *engine.Record
 	byID   map[string]*engine.Machine
 	// usable are the machines that are connected and fit to be given a config.
-	usable  []*engine.Machine
+	usable []*engine.Machine
+	// targets holds the configs that configureMachines has rendered.
+	targets []target
+	// change is the step in etcd's membership that this pass takes, if any.
+	change *memberOrder
+
 	actions []engine.Action
 	waits   []engine.Wait
 	// explained holds the machines that already have a wait.
@@ -121,7 +129,9 @@ func (p *pass) openRecord() bool {
 func (p *pass) noAgentAhead() bool {
 	var ahead []string
 	for _, m := range p.Machines {
-		if m.Link == engine.LinkUp && m.Report.Cluster == p.record.ID && m.Report.Epoch > p.record.Epoch {
+		// Deleting a worker is the way out if its claim is false.
+		dismissed := m.Deleting && !m.Roles.Has(v1.RoleEtcd) && !m.Roles.Has(v1.RoleControlPlane)
+		if m.Link == engine.LinkUp && m.Report.Cluster == p.record.ID && m.Report.Epoch > p.record.Epoch && !dismissed {
 			ahead = append(ahead, m.Name)
 		}
 	}
@@ -133,11 +143,28 @@ func (p *pass) noAgentAhead() bool {
 	return len(ahead) == 0
 }
 
+// awaitUnheard calls off the pass's work while a machine may be about to
+// connect. Only its report could show that the record is old, or was lost.
+func (p *pass) awaitUnheard() {
+	for i := range p.Machines {
+		if m := &p.Machines[i]; m.ID != "" && m.Link == engine.LinkUnknown && !m.Released {
+			p.wait(m, engine.AwaitingAgent, "its agent has not connected since the server started", logsRemedy(m, ""))
+			p.actions, p.record = nil, p.Record
+		}
+	}
+}
+
+// serving reports whether a peer's process is known to work for this cluster.
+func (p *pass) serving(peer engine.Peer, process string) bool {
+	m := p.byID[peer.ID]
+	return m.Ready(process) && m.Report.Cluster == p.record.ID
+}
+
 // apiMachine returns a machine whose API server answers, or nil.
 func (p *pass) apiMachine() *engine.Machine {
 	for _, peer := range p.record.APIs {
-		if m := p.byID[peer.ID]; m.Ready(protocol.APIServer) {
-			return m
+		if p.serving(peer, protocol.APIServer) {
+			return p.byID[peer.ID]
 		}
 	}
 	return nil

@@ -9,16 +9,16 @@ import (
 	"stockman.dev/stockman/internal/protocol"
 )
 
-// explain says what a machine that holds the right config still waits for.
+// explain says what a machine still waits for, under the config that it holds.
 func (p *pass) explain(m *engine.Machine) {
 	report := m.Report
-	failing := slices.IndexFunc(report.Processes, func(r protocol.ProcessReport) bool { return r.State == protocol.Failing })
-	unready := slices.IndexFunc(report.Processes, func(r protocol.ProcessReport) bool { return r.State != protocol.Ready })
+	exiting := slices.IndexFunc(report.Processes, failing)
+	starting := slices.IndexFunc(report.Processes, unready)
 	switch {
 	case report.Problem != "":
 		p.wait(m, engine.AgentProblem, report.Problem, logsRemedy(m, ""))
-	case failing >= 0:
-		r := report.Processes[failing]
+	case exiting >= 0:
+		r := report.Processes[exiting]
 		p.wait(m, engine.ComponentFailing, r.Name+" keeps exiting: "+r.Message,
 			"If a setting is the cause, change it and apply the file again. "+logsRemedy(m, r.Name))
 	case len(report.MissingBlobs) > 0 && m.Problem != "":
@@ -27,8 +27,8 @@ func (p *pass) explain(m *engine.Machine) {
 		p.wait(m, engine.Transferring, "receiving programs and images", logsRemedy(m, ""))
 	case len(report.WantedCerts) > 0:
 		p.wait(m, engine.Configuring, "receiving certificates", logsRemedy(m, ""))
-	case unready >= 0:
-		r := report.Processes[unready]
+	case starting >= 0:
+		r := report.Processes[starting]
 		p.wait(m, engine.Starting, strings.TrimSuffix("starting "+r.Name+": "+r.Message, ": "), logsRemedy(m, r.Name))
 	case len(report.MissingImages) > 0:
 		p.wait(m, engine.Transferring, "loading "+strings.Join(report.MissingImages, ", "), logsRemedy(m, ""))

@@ -9,192 +9,210 @@ import (
 	"stockman.dev/stockman/internal/protocol"
 )
 
-func quorum(voters int) int { return voters/2 + 1 }
-
-func (p *pass) healthy(voter engine.Peer) bool { return p.byID[voter.ID].Ready(protocol.Etcd) }
-
-func (p *pass) healthyVoters() int {
-	n := 0
-	for _, voter := range p.record.Etcd {
-		if p.healthy(voter) {
-			n++
-		}
-	}
-	return n
+// roster is etcd's membership as all its healthy voters report it. It only
+// moves forward, but may not yet show the last task that was sent. So each step
+// here must be safe whether or not that task has been done.
+type roster struct {
+	members []protocol.Member
+	// via is a voter through which to change it; nil if the voters do not agree.
+	via *engine.Machine
 }
 
-// foundEtcd chooses the first members, all together, and reports whether there
-// are any.
-func (p *pass) foundEtcd() bool {
-	if len(p.record.Etcd) > 0 {
-		return true
+func (r roster) find(peer engine.Peer) (member protocol.Member, listed bool) {
+	if at := slices.IndexFunc(r.members, func(m protocol.Member) bool { return m.PeerURL == peer.PeerURL() }); at >= 0 {
+		return r.members[at], true
 	}
-	founders := p.wanted(v1.RoleEtcd)
-	switch {
-	case len(p.PendingPools) > 0:
-	case len(founders) == 0:
-		p.missingRole(v1.RoleEtcd)
-	case !slices.ContainsFunc(founders, func(m *engine.Machine) bool { return !p.isUsable(m) }):
-		for _, m := range founders {
-			p.record.Etcd = append(p.record.Etcd, m.Peer())
-		}
-		return true
-	}
-	for _, m := range p.usable {
-		if !m.Deleting {
-			p.wait(m, engine.Queued, "waiting for every etcd machine to connect", "")
-		}
-	}
-	return false
+	return protocol.Member{}, false
 }
 
-func (p *pass) missingRole(role v1.Role) {
-	p.wait(nil, engine.RoleMissing, fmt.Sprintf("no machine has the %s role", role),
-		fmt.Sprintf("Add one with: stockman machine add %s --roles %s", p.Name, role))
-}
-
-// agreedMembers returns etcd's membership and a voter through which to change
-// it, once all healthy voters report the same. A single report may be stale;
-// since each only moves forward, one that all have reached is not.
-func (p *pass) agreedMembers() (members []protocol.Member, via *engine.Machine) {
+func (p *pass) roster() roster {
+	var r roster
 	for _, voter := range p.record.Etcd {
 		if change := p.record.Member; !p.healthy(voter) || change != nil && change.Peer.ID == voter.ID {
 			continue
 		}
 		m := p.byID[voter.ID]
-		if len(m.Report.Members) == 0 || via != nil && !slices.Equal(members, m.Report.Members) {
-			return nil, nil
+		if len(m.Report.Members) == 0 || r.via != nil && !slices.Equal(r.members, m.Report.Members) {
+			return roster{}
 		}
-		if via == nil {
-			members, via = m.Report.Members, m
+		if r.via == nil {
+			r = roster{m.Report.Members, m}
 		}
 	}
-	return members, via
+	return r
+}
+
+// memberOrder is a task for etcd, but for its epoch.
+type memberOrder struct {
+	via             *engine.Machine
+	verb            protocol.MemberVerb
+	peerURL, reason string
+}
+
+// orderMemberChange follows the configs, since an agent that takes one of them
+// first would refuse a task of the epoch before.
+func (p *pass) orderMemberChange() {
+	if c := p.change; c != nil {
+		p.act(c.via, engine.ChangeMember{Task: protocol.MemberTask{
+			Cluster: p.record.ID, Epoch: p.record.Epoch, Verb: c.verb, PeerURL: c.peerURL,
+		}}, "%s", c.reason)
+	}
 }
 
 // changeMembership moves etcd one step towards the machines that have its role.
 func (p *pass) changeMembership() {
-	members, via := p.agreedMembers()
-	if via != nil {
-		p.record.Formed = true
+	if p.record.Member != nil {
+		p.advanceChange()
 	}
-	if p.record.Member == nil {
-		p.beginChange(members)
-	}
-	change := p.record.Member
-	if change == nil {
+	if p.record.Member != nil {
 		return
 	}
-	m := p.byID[change.Peer.ID]
+	// A leaving member gets a pass in which API servers are told to drop it.
+	if p.beginChange(p.roster()); p.record.Member != nil && p.record.Member.Leaving {
+		p.wait(p.byID[p.record.Member.Peer.ID], engine.MemberChanging, "leaving etcd", "See that the other members are healthy.")
+	} else if p.record.Member != nil {
+		p.advanceChange()
+	}
+}
+
+// advanceChange takes the next step of the change that is under way, or ends it.
+func (p *pass) advanceChange() {
+	change, r := p.record.Member, p.roster()
 	change.Leaving = change.Leaving || p.leaving(change.Peer)
-	if via == nil {
+	if r.via == nil {
 		p.wait(nil, engine.MemberChanging, "etcd's members do not yet agree on who they are, so the change for "+change.Peer.Name+" waits",
 			"Bring back the etcd machines that are away.")
 		return
 	}
-	task := func(verb protocol.MemberVerb, reason string) {
-		p.act(via, engine.ChangeMember{Task: protocol.MemberTask{
-			Cluster: p.record.ID, Epoch: p.record.Epoch, Verb: verb, PeerURL: change.Peer.PeerURL(),
-		}}, reason, change.Peer.Name)
+	m, voter := p.byID[change.Peer.ID], engine.Has(p.record.Etcd, change.Peer.ID)
+	member, listed := r.find(change.Peer)
+	order := func(verb protocol.MemberVerb, reason string) {
+		p.change = &memberOrder{r.via, verb, change.Peer.PeerURL(), fmt.Sprintf(reason, change.Peer.Name)}
 	}
-	at := slices.IndexFunc(members, func(member protocol.Member) bool { return member.PeerURL == change.Peer.PeerURL() })
+	dead, anyDead := p.deadVoter()
 	switch {
-	case change.Leaving && at < 0:
-		p.record.Etcd = slices.DeleteFunc(p.record.Etcd, func(voter engine.Peer) bool { return voter.ID == change.Peer.ID })
+	case listed && !member.Learner && !voter:
+		p.record.Etcd, p.record.Member = append(p.record.Etcd, change.Peer), nil
+	case change.Leaving && !listed:
+		p.record.Member = nil
+		p.dropVoters(func(peer engine.Peer) bool { return peer.ID == change.Peer.ID })
+	case anyDead && !change.Admitted && (!voter || p.healthy(change.Peer)) && dead.ID != change.Peer.ID:
+		// The dead member blocks this change, and so must go first.
 		p.record.Member = nil
 	case change.Leaving:
-		if !engine.Has(p.record.Etcd, change.Peer.ID) || p.canSpare(change.Peer) {
-			task(protocol.RemoveMember, "remove %s from etcd")
+		// A learner may have been promoted unseen, and so may be part of the quorum.
+		if voter && p.canSpare(change.Peer) || !voter && p.dependableVoters("") >= quorum(len(p.record.Etcd)) {
+			order(protocol.RemoveMember, "remove %s from etcd")
 		}
-		p.wait(m, engine.MemberChanging, "leaving etcd", logsRemedy(via, protocol.Etcd))
-	case at < 0:
-		task(protocol.AddLearner, "add %s to etcd as a learner")
-		p.wait(m, engine.MemberChanging, "joining etcd", logsRemedy(via, protocol.Etcd))
-	case members[at].Learner:
-		change.Admitted = true
-		// etcd refuses until the learner has caught up.
-		if p.isUsable(m) && m.Report.Process(protocol.Etcd).State.Runs() && p.healthyVoters() == len(p.record.Etcd) {
-			task(protocol.Promote, "give %s a vote in etcd")
+		p.wait(m, engine.MemberChanging, "leaving etcd", logsRemedy(r.via, protocol.Etcd))
+	case !listed:
+		if p.mayJoin(m) {
+			order(protocol.AddLearner, "add %s to etcd as a learner")
+			p.wait(m, engine.MemberChanging, "joining etcd", logsRemedy(r.via, protocol.Etcd))
 		}
 	default:
-		p.record.Etcd = append(p.record.Etcd, change.Peer)
-		p.record.Member = nil
+		change.Admitted = true
+		// etcd refuses until the learner has caught up. One that has data cannot
+		// make way for a dead member's removal, and its vote only adds to the quorum.
+		ailing := slices.ContainsFunc(p.record.Etcd, func(peer engine.Peer) bool { return !p.healthy(peer) && !p.leaving(peer) })
+		if p.isUsable(m) && m.Report.Process(protocol.Etcd).State.Runs() && !p.restartInDoubt(m.ID) && !ailing {
+			order(protocol.Promote, "give %s a vote in etcd")
+		}
 	}
-	if p.record.Member == nil {
-		p.changeMembership()
+}
+
+func (p *pass) dropVoters(gone func(engine.Peer) bool) {
+	p.record.Etcd = slices.DeleteFunc(p.record.Etcd, gone)
+}
+
+// deadVoter returns a voter that is leaving and does not work.
+func (p *pass) deadVoter() (voter engine.Peer, found bool) {
+	for _, voter := range p.record.Etcd {
+		if p.leaving(voter) && !p.healthy(voter) {
+			return voter, true
+		}
 	}
+	return engine.Peer{}, false
+}
+
+// mayJoin reports whether etcd would take a new member. If not, it says so.
+func (p *pass) mayJoin(m *engine.Machine) bool {
+	if p.healthyVoters() < len(p.record.Etcd) {
+		p.wait(m, engine.QuorumAtRisk, "it cannot join etcd while a member is unhealthy", "Bring that member back, or remove its machine.")
+		return false
+	}
+	return true
 }
 
 // beginChange picks the next change: a dead member out, so that it does not
 // count against quorum; then a new one in; then a live one out.
-func (p *pass) beginChange(members []protocol.Member) {
-	var joining []*engine.Machine
-	for _, m := range p.wanted(v1.RoleEtcd) {
-		if !engine.Has(p.record.Etcd, m.ID) {
-			joining = append(joining, m)
-		}
+func (p *pass) beginChange(r roster) {
+	if r.via != nil && !p.tidy(r) {
+		return
 	}
-	leaving := slices.DeleteFunc(slices.Clone(p.record.Etcd), func(voter engine.Peer) bool { return !p.leaving(voter) })
-	dead := slices.IndexFunc(leaving, func(voter engine.Peer) bool {
-		m := p.byID[voter.ID]
-		return !p.healthy(voter) && (m == nil || m.Link != engine.LinkUnknown)
-	})
-	next := slices.IndexFunc(joining, p.isUsable)
-
-	switch {
-	case len(joining)+len(leaving) == 0 || !p.membersAreKnown(members):
-	case dead >= 0:
-		p.beginLeaving(leaving[dead])
-	case next >= 0 && p.healthyVoters() < len(p.record.Etcd):
-		p.wait(joining[next], engine.QuorumAtRisk, "it cannot join etcd while a member is unhealthy",
-			"Bring that member back, or remove its machine.")
+	joining := slices.DeleteFunc(p.wanted(v1.RoleEtcd), func(m *engine.Machine) bool { return engine.Has(p.record.Etcd, m.ID) })
+	next, live := slices.IndexFunc(joining, p.isUsable), slices.IndexFunc(p.record.Etcd, p.leaving)
+	leave := func(voter engine.Peer) {
+		p.record.Member = &engine.MemberChange{Peer: voter, Leaving: true, Since: p.now}
+	}
+	switch dead, anyDead := p.deadVoter(); {
+	case len(joining) == 0 && live < 0 || !p.membersAreKnown(r):
+	case anyDead:
+		if p.canSpare(dead) {
+			leave(dead)
+		}
 	case next >= 0:
-		p.record.Member = &engine.MemberChange{Peer: joining[next].Peer(), Since: p.now}
-	case len(joining) == 0 && len(p.PendingPools) == 0:
-		p.beginLeaving(leaving[0])
+		if p.mayJoin(joining[next]) {
+			p.record.Member = &engine.MemberChange{Peer: joining[next].Peer(), Since: p.now}
+		}
+	case len(joining) == 0 && len(p.PendingPools) == 0 && p.canSpare(p.record.Etcd[live]) && p.apisKnowVoters():
+		leave(p.record.Etcd[live])
 	}
 }
 
+// tidy deals with a task that was done, unseen, just as its change was given
+// up. It reports whether nothing is left to do.
+func (p *pass) tidy(r roster) bool {
+	p.dropVoters(func(voter engine.Peer) bool {
+		_, listed := r.find(voter)
+		return !listed && p.leaving(voter) && voter.ID != r.via.ID
+	})
+	for _, member := range r.members {
+		if member.Learner && !slices.ContainsFunc(p.record.Etcd, func(voter engine.Peer) bool { return voter.PeerURL() == member.PeerURL }) {
+			p.change = &memberOrder{r.via, protocol.RemoveMember, member.PeerURL, "remove a stray learner from etcd"}
+			p.wait(nil, engine.MemberChanging, "removing the stray learner "+member.PeerURL+" from etcd", logsRemedy(r.via, protocol.Etcd))
+			return false
+		}
+	}
+	return true
+}
+
+// apisKnowVoters reports whether every API server holds the present list of
+// voters, so that it keeps its way to etcd when one of them goes.
+func (p *pass) apisKnowVoters() bool {
+	return !slices.ContainsFunc(p.record.APIs, func(peer engine.Peer) bool {
+		m := p.byID[peer.ID]
+		if p.isUsable(m) {
+			return !p.target(m).current
+		}
+		return !p.leaving(peer)
+	})
+}
+
 // membersAreKnown reports whether etcd has exactly the voters in the record.
-func (p *pass) membersAreKnown(members []protocol.Member) bool {
-	if members == nil {
+func (p *pass) membersAreKnown(r roster) bool {
+	if r.via == nil {
 		p.wait(nil, engine.MemberChanging, "etcd's membership cannot change until a quorum of its members answers and agrees",
 			"Bring back the etcd machines that are away.")
 		return false
 	}
-	known := len(members) == len(p.record.Etcd)
+	known := len(r.members) == len(p.record.Etcd)
 	for _, voter := range p.record.Etcd {
-		known = known && slices.Contains(members, protocol.Member{PeerURL: voter.PeerURL()})
+		known = known && slices.Contains(r.members, protocol.Member{PeerURL: voter.PeerURL()})
 	}
 	if !known {
-		p.wait(nil, engine.MemberChanging, fmt.Sprintf("etcd's members are not the ones that Stockman gave it: %v", members),
+		p.wait(nil, engine.MemberChanging, fmt.Sprintf("etcd's members are not the ones that Stockman gave it: %v", r.members),
 			"Undo the change that was made by hand, with etcdctl.")
 	}
 	return known
-}
-
-func (p *pass) beginLeaving(voter engine.Peer) {
-	if p.canSpare(voter) {
-		p.record.Member = &engine.MemberChange{Peer: voter, Leaving: true, Since: p.now}
-	}
-}
-
-// canSpare reports whether the other voters would be a quorum without this one.
-// If not, it says so.
-func (p *pass) canSpare(voter engine.Peer) bool {
-	rest := p.healthyVoters()
-	if p.healthy(voter) {
-		rest--
-	}
-	switch {
-	case len(p.record.Etcd) == 1:
-		p.wait(p.byID[voter.ID], engine.RemovalRefused, "it is the last etcd member, and holds the cluster's data",
-			"Add another etcd machine, or delete the cluster.")
-	case rest < quorum(len(p.record.Etcd)-1):
-		p.wait(p.byID[voter.ID], engine.QuorumAtRisk, "etcd would have no quorum without it",
-			"Bring back the unhealthy etcd machines, or remove them first.")
-	default:
-		return true
-	}
-	return false
 }

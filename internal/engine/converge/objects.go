@@ -1,6 +1,8 @@
 package converge
 
 import (
+	"slices"
+
 	"stockman.dev/stockman/internal/engine"
 	"stockman.dev/stockman/internal/engine/render"
 	"stockman.dev/stockman/internal/protocol"
@@ -10,9 +12,10 @@ import (
 // and each Node's labels and taints.
 func (p *pass) applyObjects() {
 	via := p.apiMachine()
-	if via == nil {
-		if len(p.waits) == 0 {
-			p.wait(nil, engine.Starting, "no API server answers", "")
+	// These objects give users access, so until Formed there is no data to lose.
+	if via == nil || !p.record.Formed {
+		if !slices.ContainsFunc(p.waits, func(w engine.Wait) bool { return w.Reason != engine.Queued }) {
+			p.wait(nil, engine.Starting, "no API server answers", "See: stockman status "+p.Name)
 		}
 		return
 	}
@@ -23,8 +26,8 @@ func (p *pass) applyObjects() {
 			continue
 		}
 		machines++
-		unheard = unheard || m.Link == engine.LinkUnknown && m.ID != ""
 		if !p.isUsable(m) {
+			unheard = unheard || m.ID != ""
 			continue
 		}
 		resolvers = resolvers && m.Report.Host.ResolvConf != ""

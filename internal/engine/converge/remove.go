@@ -6,7 +6,6 @@ import (
 	v1 "stockman.dev/stockman/api/v1"
 	"stockman.dev/stockman/internal/engine"
 	"stockman.dev/stockman/internal/engine/render"
-	"stockman.dev/stockman/internal/protocol"
 )
 
 // removeMachines takes each deleted Machine through: out of etcd and the
@@ -26,8 +25,7 @@ func (p *pass) removeMachines() {
 			p.wait(m, engine.RemovalRefused, "it is the last control-plane machine", "Add another, or delete the cluster.")
 		case engine.Has(p.peers(), m.ID):
 			p.wait(m, engine.Removing, "waiting for other machines to take over its roles", "See that they are healthy.")
-		case m.ID != "" && m.Link == engine.LinkUnknown:
-			p.wait(m, engine.AwaitingAgent, "its agent has not connected since the server started", logsRemedy(m, ""))
+		case m.ID != "" && m.Link == engine.LinkUnknown: // awaitUnheard says so
 		case p.isUsable(m) && m.Report.Config != "" && m.Report.Config != empty.Hash():
 			if p.othersAreCurrent(m) {
 				p.configure(m, empty, "stop Kubernetes")
@@ -45,13 +43,10 @@ func (p *pass) removeMachines() {
 	}
 }
 
-// othersAreCurrent reports whether it is safe to stop m's API server: no config
-// that tells a node of its successors is still on its way.
+// othersAreCurrent reports whether it is safe to stop m's API server: every
+// connected machine has the config that names its successors.
 func (p *pass) othersAreCurrent(m *engine.Machine) bool {
-	return m.Report.Process(protocol.APIServer).Name == "" || !slices.ContainsFunc(p.actions, func(a engine.Action) bool {
-		configure, ok := a.Work.(engine.Configure)
-		return ok && len(configure.Config.Processes) > 0
-	})
+	return !m.Roles.Has(v1.RoleControlPlane) || !slices.ContainsFunc(p.targets, func(t target) bool { return !t.current })
 }
 
 func (p *pass) release(m *engine.Machine, work engine.Release) {

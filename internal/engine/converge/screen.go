@@ -69,6 +69,8 @@ func (p *pass) unfit(m *engine.Machine, owners map[string]engine.Peer) string {
 	switch {
 	case m.Report.Cluster != "" && m.Report.Cluster != p.record.ID:
 		return "it holds the data of another cluster, " + m.Report.Cluster
+	case m.Report.Epoch > p.record.Epoch:
+		return "it holds a newer config than this server knows of"
 	case p.record.Pinned.Programs[host.Arch] == nil:
 		return fmt.Sprintf("release %s has no programs for its architecture, %s", p.record.Pinned.Version, host.Arch)
 	case err != nil || !address.Is4() || !address.IsGlobalUnicast():

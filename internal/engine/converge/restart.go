@@ -1,0 +1,133 @@
+package converge
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"stockman.dev/stockman/internal/engine"
+	"stockman.dev/stockman/internal/protocol"
+)
+
+const (
+	// budget is how many machines may be out for a restart at once.
+	budget = 1
+	// restartTime is how long a restart is given to arrive and to show its effect.
+	restartTime = time.Minute
+)
+
+func failing(r protocol.ProcessReport) bool { return r.State == protocol.Failing }
+func unready(r protocol.ProcessReport) bool { return r.State != protocol.Ready }
+
+// serves reports whether other machines depend on a process.
+func serves(r protocol.ProcessReport) bool {
+	return r.Name == protocol.Etcd || r.Name == protocol.APIServer
+}
+
+func (t target) reason() string {
+	var names []string
+	for _, r := range t.restarts {
+		names = append(names, r.Name)
+	}
+	return "restart " + strings.Join(names, ", ") + " with new settings"
+}
+
+func (p *pass) slotOf(id string) int {
+	return slices.IndexFunc(p.record.Slots, func(slot engine.Slot) bool { return slot.Machine == id })
+}
+
+func (p *pass) young(slot engine.Slot) bool { return p.now.Sub(slot.Since) < restartTime }
+
+// restartInDoubt reports whether a connected machine may have taken a restart
+// that its report does not show yet, as when the answer to the order was lost.
+func (p *pass) restartInDoubt(id string) bool {
+	at := p.slotOf(id)
+	return at >= 0 && p.young(p.record.Slots[at]) && p.byID[id].Report.Epoch < p.record.Slots[at].Epoch
+}
+
+// freeSlots gives back the slots of machines that are healthy again, or gone.
+func (p *pass) freeSlots() {
+	p.record.Slots = slices.DeleteFunc(slices.Clone(p.record.Slots), func(slot engine.Slot) bool {
+		switch m := p.byID[slot.Machine]; {
+		case m == nil || m.Deleting && (!engine.Has(p.peers(), m.ID) || m.Link == engine.LinkDown):
+			return true
+		case !p.isUsable(m) || p.restartInDoubt(m.ID):
+			return false
+		default:
+			return m.Report.Node != nil && m.Report.Node.Ready && !slices.ContainsFunc(m.Report.Processes, unready)
+		}
+	})
+}
+
+// restart hands out a config that stops processes, claiming a slot if it needs
+// one, or says why that must wait.
+func (p *pass) restart(t target) {
+	at := p.slotOf(t.ID)
+	queue := func(until string) {
+		// What is wrong with the machine as it is may be what the queue waits for.
+		p.explain(t.Machine)
+		p.wait(t.Machine, engine.Queued, "it will "+t.reason()+" once "+until, "")
+	}
+	switch {
+	case !p.etcdCanPause(t):
+		p.wait(t.Machine, engine.QuorumAtRisk, "it must "+t.reason()+", and etcd has no member to spare",
+			"Bring back the unhealthy etcd machines, or remove them.")
+		return
+	case at >= 0:
+	case p.onlyMends(t):
+		p.configure(t.Machine, t.config, t.reason())
+		return
+	case len(p.record.Slots) >= budget && !p.slotsWaitFor(t):
+		queue(p.byID[p.record.Slots[0].Machine].Name + " is back")
+		return
+	case p.apiMachine() == nil && !slices.ContainsFunc(t.restarts, serves):
+		// Nothing could tell whether the change broke it.
+		queue("the API answers")
+		return
+	default:
+		at, p.record.Slots = len(p.record.Slots), append(p.record.Slots, engine.Slot{})
+	}
+	p.configure(t.Machine, t.config, t.reason())
+	p.record.Slots[at] = engine.Slot{Machine: t.ID, Reason: t.reason(), Epoch: p.record.Epoch, Since: p.now}
+}
+
+// onlyMends reports whether a restart ends a crash loop and takes nothing else
+// away, so that it needs no slot. Being unready is not enough: a sound process
+// is that too while what it stands on restarts, or its agent does.
+func (p *pass) onlyMends(t target) bool {
+	return slices.ContainsFunc(t.restarts, failing) && !slices.ContainsFunc(t.restarts, func(r protocol.ProcessReport) bool {
+		return r.State == protocol.Ready && (serves(r) || p.apiMachine() != nil)
+	})
+}
+
+// slotsWaitFor reports whether the machines that are out may be unable to come
+// back until t has restarted: they have had their time, no API answers, and the
+// change has not broken on them the server that it might mend on t.
+func (p *pass) slotsWaitFor(t target) bool {
+	at := slices.IndexFunc(t.restarts, func(r protocol.ProcessReport) bool { return serves(r) && unready(r) })
+	return at >= 0 && p.apiMachine() == nil && !slices.ContainsFunc(p.record.Slots, func(slot engine.Slot) bool {
+		m := p.byID[slot.Machine]
+		return p.young(slot) || m.Link == engine.LinkUp && failing(m.Report.Process(t.restarts[at].Name))
+	})
+}
+
+// etcdCanPause reports whether t's restart leaves etcd its quorum. Fewer than
+// three members cannot keep one, and only wait until the other is healthy.
+func (p *pass) etcdCanPause(t target) bool {
+	own := t.Report.Process(protocol.Etcd)
+	if !slices.Contains(t.restarts, own) || failing(own) {
+		return true
+	}
+	change := p.record.Member
+	switch voters := len(p.record.Etcd); {
+	case !engine.Has(p.record.Etcd, t.ID):
+		// A learner, which may have been promoted unseen.
+		return (p.change == nil || p.change.verb != protocol.Promote) && (p.healthyVoters() == 0 || p.dependableVoters("") == voters)
+	case p.healthyVoters() == 0:
+		return true // there is no quorum to keep
+	case change != nil && (change.Leaving || change.Admitted) && own.State == protocol.Ready:
+		return false // the number of voters may be changing as we count
+	default:
+		return p.dependableVoters(t.ID) >= min(quorum(voters), voters-1)
+	}
+}
