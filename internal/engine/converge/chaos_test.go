@@ -1,0 +1,102 @@
+package converge_test
+
+import (
+	"math/rand/v2"
+	"reflect"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	v1 "stockman.dev/stockman/api/v1"
+	"stockman.dev/stockman/internal/engine"
+	"stockman.dev/stockman/internal/engine/converge"
+	"stockman.dev/stockman/internal/engine/model"
+	"stockman.dev/stockman/internal/protocol"
+)
+
+func withImage(spec *v1.SelfManaged) { spec.Images = []v1.Image{{Name: "web:1", Digest: "sha256:web"}} }
+
+// chaos draws changes and faults, then mends every fault and lets the cluster settle.
+func chaos(c cluster) {
+	c.t.Helper()
+	r := rand.New(rand.NewPCG(c.seed, 1))
+	wanted := strings.Fields(anyMix(r, 1+2*r.IntN(3)))
+	c.add(strings.Join(wanted, " "))
+	c.run(r.IntN(50))
+	for step := range 12 {
+		name, process := wanted[r.IntN(len(wanted))], model.Tunable[r.IntN(len(model.Tunable))]
+		if r.IntN(3) == 0 {
+			process = protocol.Etcd
+		}
+		switch r.IntN(11) {
+		case 0:
+			wanted = append(wanted, []string{"e", "ec", "c", "w"}[r.IntN(4)]+strconv.Itoa(10+step))
+			c.add(wanted[len(wanted)-1])
+		case 1:
+			rest := slices.DeleteFunc(slices.Clone(wanted), func(other string) bool { return other == name })
+			if left := strings.Join(rest, ""); strings.Contains(left, "e") && strings.Contains(left, "c") {
+				wanted = rest
+				c.Delete(name)
+			}
+		case 2, 3:
+			c.SetArgs(process, map[string]string{"v": strconv.Itoa(step)})
+		case 4:
+			c.SetArgs(process, []map[string]string{poison, hang, nil}[r.IntN(3)])
+		case 5:
+			c.PowerOff(name)
+		case 6:
+			c.Partition(name, true)
+		case 7:
+			c.RestartAgent(name)
+		case 8:
+			c.CrashAt(len(c.Effects())+r.IntN(4), model.Crashes[r.IntN(len(model.Crashes))])
+		default:
+			mendMachines(c)
+		}
+		c.run(r.IntN([]int{3, 12, 30}[r.IntN(3)]))
+	}
+	mendMachines(c)
+	for _, process := range model.Tunable {
+		c.SetArgs(process, nil)
+	}
+	c.settle()
+	c.equal("machines", c.Machines(), strings.Join(slices.Sorted(slices.Values(wanted)), " "))
+}
+
+func mendMachines(c cluster) {
+	for _, name := range c.Machines() {
+		c.PowerOn(name)
+		c.Partition(name, false)
+	}
+}
+
+func TestGuaranteesHoldUnderChaos(t *testing.T) { forSeeds(t, 60, chaos) }
+
+func TestDecideIsPure(t *testing.T) {
+	forSeeds(t, 3, func(c cluster) {
+		c.Decide = func(now time.Time, s engine.State) engine.Decision {
+			before := protocol.Hash(s)
+			d := converge.Decide(now, s)
+			if protocol.Hash(s) != before {
+				c.fatalf("Decide changed its State")
+			}
+			if !reflect.DeepEqual(d, converge.Decide(now, s)) {
+				c.fatalf("Decide gave two answers for one State")
+			}
+			return d
+		}
+		chaos(c)
+	})
+}
+
+func TestASeedReplaysItsRun(t *testing.T) {
+	forSeeds(t, 2, func(c cluster) {
+		again := c.fresh()
+		chaos(c)
+		if chaos(again); !reflect.DeepEqual(c.Effects(), again.Effects()) {
+			c.fatalf("two runs of one seed differ")
+		}
+	})
+}

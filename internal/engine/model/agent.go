@@ -1,0 +1,251 @@
+package model
+
+import (
+	"errors"
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+
+	v1 "stockman.dev/stockman/api/v1"
+	"stockman.dev/stockman/internal/engine"
+	"stockman.dev/stockman/internal/protocol"
+)
+
+// machine is a Machine as the server sees it, and the truth about its host.
+type machine struct {
+	engine.Machine
+	host   protocol.Host
+	serial int
+	// enrolAt is when its agent enrols, and goneAt when its host is given back.
+	enrolAt, goneAt int
+
+	off, partitioned bool
+	// agentAt is when its agent runs again. linkAt is when the link follows a
+	// change, coming up or being seen to be down.
+	agentAt, linkAt int
+	lie             func(*protocol.Report)
+
+	// On its disk. blobs holds when each has arrived, or will.
+	held   *config
+	blobs  map[string]int
+	certs  map[string]bool
+	member *member
+
+	// applied is the latest config that had all its programs and certificates.
+	applied   *config
+	processes []*process
+	// What its agent has found, and the reports that are on their way.
+	members []protocol.Member
+	node    *protocol.NodeView
+	system  *protocol.SystemView
+	sent    *protocol.Report
+	inbox   []delivery
+
+	conduct conduct
+}
+
+// config is a node config, with what is costly to derive from it.
+type config struct {
+	protocol.NodeConfig
+	hash   string
+	hashes []string
+	blobs  []string
+	routes string
+	// intent is what the user had asked for when it was handed out.
+	intent v1.Components
+}
+
+// process returns the hash of the named process, or "" if c has none.
+func (c *config) process(name string) string {
+	if c != nil {
+		if at := slices.IndexFunc(c.Processes, func(p protocol.Process) bool { return p.Name == name }); at >= 0 {
+			return c.hashes[at]
+		}
+	}
+	return ""
+}
+
+type delivery struct {
+	at     int
+	report *protocol.Report
+}
+
+var errNotConnected = errors.New("its agent is not connected")
+
+func (m *machine) reachable() bool {
+	return m.ID != "" && !m.off && !m.partitioned && !m.Released && m.agentAt == 0
+}
+
+func (m *machine) connected() bool { return m.reachable() && m.Link == engine.LinkUp }
+
+// order has an agent do something. Its answer is a fresh report.
+func (w *World) order(m *machine, do func() error) error {
+	if !m.connected() {
+		return errNotConnected
+	}
+	err := do()
+	if err == nil && !w.server.answerLost {
+		w.takeReport(m)
+	}
+	return err
+}
+
+func (m *machine) admit(cluster string, epoch int64) error {
+	switch {
+	case m.held == nil:
+	case cluster != m.held.Cluster:
+		return fmt.Errorf("this machine belongs to cluster %s, not %s", m.held.Cluster, cluster)
+	case epoch < m.held.Epoch:
+		return fmt.Errorf("epoch %d is older than this machine's, %d", epoch, m.held.Epoch)
+	}
+	return nil
+}
+
+func (w *World) configure(m *machine, given protocol.NodeConfig) error {
+	if err := m.admit(given.Cluster, given.Epoch); err != nil {
+		return err
+	}
+	c := &config{NodeConfig: given, hash: given.Hash(), blobs: given.Blobs(), intent: w.spec.Components}
+	if m.held != nil && c.Epoch == m.held.Epoch && c.hash != m.held.hash {
+		return fmt.Errorf("this machine already holds another config of epoch %d", c.Epoch)
+	}
+	for _, p := range c.Processes {
+		c.hashes = append(c.hashes, c.ProcessHash(p))
+	}
+	for _, f := range c.Files {
+		if strings.HasSuffix(f.Path, "/balancer.json") {
+			c.routes = string(f.Content)
+		}
+	}
+	w.checkConfig(m, c)
+	m.held = c
+	return nil
+}
+
+func (w *World) sendBlob(m *machine, digest string) {
+	if _, sent := m.blobs[digest]; !sent {
+		m.blobs[digest] = w.tick + w.within(2)
+	}
+}
+
+func (m *machine) putCert(work engine.IssueCert) {
+	if m.held != nil && slices.ContainsFunc(m.held.Certs, func(c protocol.Cert) bool {
+		return c.Path == work.Wanted.Path && c.Authority == string(work.Authority) && reflect.DeepEqual(c.Request, work.Request)
+	}) {
+		m.certs[work.Wanted.Path] = true
+	}
+}
+
+// lacks returns what keeps the held config from being applied. An agent asks
+// for certificates only once it has its programs.
+func (w *World) lacks(m *machine) (blobs []string, certs []protocol.WantedCert) {
+	for _, digest := range m.held.blobs {
+		if at, sent := m.blobs[digest]; !sent || at > w.tick {
+			blobs = append(blobs, digest)
+		}
+	}
+	for _, cert := range m.held.Certs {
+		if len(blobs) == 0 && cert.Signer == "" && !m.certs[cert.Path] {
+			certs = append(certs, protocol.WantedCert{Path: cert.Path})
+		}
+	}
+	return blobs, certs
+}
+
+// runAgent is one tick of an agent's own work, which needs no server.
+func (w *World) runAgent(m *machine) {
+	if m.held != m.applied {
+		if blobs, certs := w.lacks(m); len(blobs)+len(certs) == 0 {
+			m.applied = m.held
+		}
+	}
+	if m.applied == nil {
+		return
+	}
+	w.supervise(m)
+	watch := m.applied.Observe
+	if (w.tick+m.serial)%pollEvery == 0 {
+		if m.members = nil; watch.Etcd != nil && m.ready(protocol.Etcd) {
+			m.members = m.member.of.list()
+		}
+	}
+	m.node, m.system = nil, nil
+	if n := w.nodes[m.NodeName]; n != nil && watch.Node != nil && w.reaches(m, protocol.APIServer) {
+		m.node = &protocol.NodeView{Ready: n.ready, Applied: n.marks}
+	}
+	if watch.System != nil && w.system != "" && m.ready(protocol.APIServer) {
+		if m.system = (&protocol.SystemView{Applied: w.system}); !m.ready(protocol.Proxy) {
+			m.system.DNSProblem = "no answer"
+		}
+	}
+}
+
+func (w *World) report(m *machine) *protocol.Report {
+	r := &protocol.Report{Host: m.host, Members: m.members, Node: m.node, System: m.system}
+	if m.held == nil {
+		return r
+	}
+	r.Cluster, r.Epoch, r.Config = m.held.Cluster, m.held.Epoch, m.held.hash
+	if m.held != m.applied {
+		r.MissingBlobs, r.WantedCerts = w.lacks(m)
+	}
+	for i, wanted := range m.held.Processes {
+		entry := protocol.ProcessReport{Name: wanted.Name, Hash: m.held.hashes[i], State: protocol.Waiting}
+		if p := m.process(wanted.Name); p != nil && p.hash == entry.Hash && p.stopAt == 0 {
+			entry.State, entry.Message = p.reported()
+		}
+		r.Processes = append(r.Processes, entry)
+	}
+	for _, p := range m.processes {
+		if m.held.process(p.name) == "" {
+			r.Processes = append(r.Processes, protocol.ProcessReport{Name: p.name, Hash: p.hash, State: protocol.Waiting, Message: "stopping"})
+		}
+	}
+	return r
+}
+
+// takeReport gives the server a fresh report, which overtakes those on their way.
+func (w *World) takeReport(m *machine) {
+	m.sent = w.report(m)
+	m.Link, m.Report, m.inbox, w.server.due = engine.LinkUp, m.sent, nil, true
+}
+
+func (w *World) setLink(m *machine, link engine.Link) {
+	m.Link, m.Report, m.inbox, m.linkAt, w.server.due = link, nil, nil, 0, true
+}
+
+// silentLink is the link of a machine that this server has not heard from.
+func (w *World) silentLink() engine.Link {
+	if w.tick < w.server.startAt+grace {
+		return engine.LinkUnknown
+	}
+	return engine.LinkDown
+}
+
+// runLink is one tick of a machine's tunnel.
+func (w *World) runLink(m *machine) {
+	if m.Link == engine.LinkUnknown && w.silentLink() == engine.LinkDown {
+		w.setLink(m, engine.LinkDown)
+	}
+	switch up := m.Link == engine.LinkUp; {
+	case up == m.reachable():
+		m.linkAt = 0
+	case m.linkAt == 0:
+		m.linkAt = w.tick + w.within(maxLag)
+	case m.linkAt > w.tick:
+	case up:
+		w.setLink(m, engine.LinkDown)
+	default:
+		w.takeReport(m)
+	}
+	if !m.connected() {
+		return
+	}
+	if r := w.report(m); !reflect.DeepEqual(r, m.sent) {
+		m.sent, m.inbox = r, append(m.inbox, delivery{w.tick + w.rand.IntN(maxLag+1), r})
+	}
+	for len(m.inbox) > 0 && m.inbox[0].at <= w.tick {
+		m.Report, m.inbox, w.server.due = m.inbox[0].report, m.inbox[1:], true
+	}
+}

@@ -1,0 +1,252 @@
+package model
+
+import (
+	"fmt"
+	"reflect"
+	"slices"
+
+	"stockman.dev/stockman/internal/engine"
+	"stockman.dev/stockman/internal/protocol"
+)
+
+// Guarantee is one of the engine's promises.
+type Guarantee string
+
+// The guarantees that the model checks.
+const (
+	// Quorum: no action loses the quorum of three or more members, a dead member
+	// leaves before another joins, and any leaves before its host.
+	Quorum Guarantee = "quorum"
+	// Budget: one machine is out at a time, and its slot is saved first.
+	Budget Guarantee = "budget"
+	// CheckFirst: no new identity or history is made over a cluster's data.
+	CheckFirst Guarantee = "check-first"
+	// OneHistory: a server with an old record changes nothing.
+	OneHistory Guarantee = "one-history"
+	// Intent: a process stops only because of what the user changed.
+	Intent Guarantee = "intent"
+	// Explained: whatever is amiss has a wait that can stall, and deletion finishes.
+	Explained Guarantee = "explained"
+	// Quiet: a settled cluster sees no save and no action.
+	Quiet Guarantee = "quiet"
+	// Resumable: once faults stop, work goes on to the same end.
+	Resumable Guarantee = "resumable"
+)
+
+// Violation is a broken guarantee.
+type Violation struct {
+	Guarantee Guarantee
+	Seed      uint64
+	Tick      int
+	Detail    string
+}
+
+func (v *Violation) Error() string {
+	return fmt.Sprintf("guarantee %q is broken at tick %d of seed %d: %s", v.Guarantee, v.Tick, v.Seed, v.Detail)
+}
+
+const (
+	// quietAfter leaves the engine time to hear that its last action worked.
+	quietAfter = notice + waitingEvery
+	// outageAfter is how long the API must have been gone before mending it comes
+	// before the budget.
+	outageAfter = 30
+)
+
+// judge is what the checks remember of the cluster.
+type judge struct {
+	broken                               error
+	settledFor, unexplainedFor, noAPIFor int
+	restarts                             []string
+}
+
+// conduct is what the checks remember of a machine.
+type conduct struct {
+	// struckAt is when it last lost power, and failingAt when it was last in a
+	// crash loop.
+	struckAt, failingAt int
+	unexplainedFor      int
+	// out names the processes that the engine stopped and that are not back.
+	out []string
+}
+
+func (w *World) violate(g Guarantee, detail string, args ...any) {
+	if w.judge.broken == nil {
+		w.judge.broken = &Violation{g, w.seed, w.tick, fmt.Sprintf(detail, args...)}
+	}
+}
+
+func (w *World) recent(tick int) bool { return tick > 0 && w.tick-tick <= notice }
+
+// dependable reports whether the engine may count on a member: it is alive and
+// has not been told to stop, or it died too recently for anyone to know.
+func (w *World) dependable(m *member) bool {
+	return m.host != nil && w.recent(m.host.conduct.struckAt) ||
+		w.alive(m) && m.host.process(protocol.Etcd).hash == m.host.held.process(protocol.Etcd)
+}
+
+func (w *World) checkEffect(action engine.Action) {
+	if w.judge.settledFor > quietAfter {
+		w.violate(Quiet, "a settled cluster was made to %s", action.Reason)
+	}
+	for _, m := range w.machines {
+		if !w.deleting && !m.Deleting && w.record != nil && m.Link != engine.LinkDown &&
+			m.held != nil && m.held.Cluster == w.record.ID && m.held.Epoch > w.record.Epoch {
+			w.violate(OneHistory, "%s holds epoch %d, yet a server at epoch %d went on to %s", m.Name, m.held.Epoch, w.record.Epoch, action.Reason)
+		}
+	}
+}
+
+func (w *World) checkSave(r *engine.Record) {
+	switch {
+	case w.record == nil && slices.ContainsFunc(w.machines, func(m *machine) bool { return m.held != nil && m.Link != engine.LinkDown }):
+		w.violate(CheckFirst, "a new record was made for machines that hold a cluster's data")
+	case w.record == nil && w.hadRecord:
+		w.violate(CheckFirst, "a missing record was made anew")
+	case w.record != nil && (r.ID != w.record.ID || !reflect.DeepEqual(r.Keys, w.record.Keys)):
+		w.violate(CheckFirst, "the cluster's identity was replaced")
+	}
+}
+
+// A cluster can hold a user's data once it has its system objects, since those
+// are what give users access.
+func (w *World) holdsData() bool { return w.system != "" && !w.deleting }
+
+func (w *World) checkFounding() {
+	if w.holdsData() {
+		w.violate(CheckFirst, "a second etcd was founded")
+	}
+}
+
+// checkConfig judges a config as an agent takes it.
+func (w *World) checkConfig(m *machine, next *config) {
+	if m.held == nil {
+		return
+	}
+	var stops []string
+	for i, p := range m.held.Processes {
+		switch hash := next.process(p.Name); {
+		case hash == m.held.hashes[i]:
+			continue
+		case hash == "" && !m.Deleting:
+			w.violate(Intent, "%s was taken off %s", p.Name, m.Name)
+		case hash != "" && sameIntent(&m.held.intent, &next.intent, p.Name):
+			w.violate(Intent, "%s was restarted on %s, though its settings are the same", p.Name, m.Name)
+		case hash != "":
+			w.judge.restarts = append(w.judge.restarts, m.Name+"/"+p.Name)
+		}
+		if running := m.process(p.Name); w.up(running) && running.hash == m.held.hashes[i] {
+			if stops = append(stops, p.Name); p.Name == protocol.Etcd {
+				w.checkPause(m)
+			}
+		}
+	}
+	if len(stops) > 0 && !m.Deleting && !w.recent(m.conduct.failingAt) {
+		w.checkBudget(m)
+		m.conduct.out = append(m.conduct.out, stops...)
+	}
+}
+
+func (w *World) checkPause(m *machine) {
+	if m.member.learner || m.member.removed || m.member.of.quorumFor <= notice || w.recent(m.conduct.failingAt) || m.member.of != w.etcd {
+		return
+	}
+	if voters, dependable := w.etcd.count(w.dependable); voters >= 3 && dependable == quorum(voters) {
+		w.violate(Quorum, "etcd was stopped on %s, with %d of %d members up", m.Name, dependable, voters)
+	}
+}
+
+func (w *World) checkBudget(m *machine) {
+	if !slices.ContainsFunc(w.record.Slots, func(s engine.Slot) bool { return s.Machine == m.ID }) {
+		w.violate(Budget, "%s was restarted with no slot saved", m.Name)
+	}
+	others := w.names(func(other *machine) bool { return other != m && !other.Deleting && len(other.conduct.out) > 0 })
+	if len(others) > 0 && len(m.conduct.out) == 0 && w.judge.noAPIFor < outageAfter {
+		w.violate(Budget, "%s was restarted while %v was out", m.Name, others)
+	}
+}
+
+func (w *World) checkAdd(e *ensemble) {
+	for _, m := range e.members {
+		if !m.learner && m.host != nil && m.host.off && !w.recent(m.host.conduct.struckAt) {
+			w.violate(Quorum, "a member was added while %s was dead", m.host.Name)
+		}
+	}
+}
+
+func (w *World) checkRemove(leaving *member) {
+	if leaving.learner {
+		return
+	}
+	if leaving.host != nil && !leaving.host.Deleting && slices.Contains(w.machines, leaving.host) {
+		w.violate(Intent, "%s was removed from etcd, though its Machine is wanted", leaving.host.Name)
+	}
+	voters, rest := leaving.of.count(func(m *member) bool { return m != leaving && w.dependable(m) })
+	if rest < quorum(voters-1) {
+		w.violate(Quorum, "%s was removed from etcd, leaving %d of %d members up", leaving.url, rest, voters-1)
+	}
+}
+
+func (w *World) checkRelease(m *machine) {
+	switch {
+	case !m.Deleting:
+		w.violate(Intent, "%s was released, though its Machine is wanted", m.Name)
+	case !w.holdsData() || !w.votes(m):
+	case len(w.etcd.members) == 1:
+		w.violate(CheckFirst, "%s was released with the only copy of the data", m.Name)
+	default:
+		w.violate(Quorum, "%s was released while it votes in etcd", m.Name)
+	}
+}
+
+func (w *World) checkWaits(waits []engine.Wait) {
+	canStall := false
+	for _, wait := range waits {
+		_, ok := wait.Reason.Patience()
+		if canStall = canStall || ok; wait.Message == "" || ok && wait.Remedy == "" {
+			w.violate(Explained, "a wait lacks its cause or remedy: %v", wait)
+		}
+	}
+	if len(waits) > 0 && !canStall {
+		w.violate(Explained, "no wait can ever stall: %v", waits)
+	}
+}
+
+// streak counts the ticks in a row in which something holds.
+func streak(count *int, holds bool) int {
+	if *count++; !holds {
+		*count = 0
+	}
+	return *count
+}
+
+func (w *World) checkTick() {
+	last, amiss := w.server.last, w.unsettled()
+	judged := last != nil && !w.forgotten && !last.Frozen()
+	streak(&w.judge.settledFor, amiss == "")
+	streak(&w.judge.noAPIFor, !slices.ContainsFunc(w.machines, func(m *machine) bool {
+		p := m.process(protocol.APIServer)
+		return p != nil && p.healthyFor > notice && m.connected()
+	}))
+	if streak(&w.judge.unexplainedFor, judged && amiss != "" && len(last.Waits) == 0) > notice {
+		w.violate(Explained, "nothing is waited for, though %s", amiss)
+	}
+	for _, m := range w.machines {
+		silent := judged && m.lie == nil && !slices.ContainsFunc(last.Waits, func(wait engine.Wait) bool { return wait.Machine == m.Name })
+		if streak(&m.conduct.unexplainedFor, silent && amiss != "" && w.unready(m) != "") > notice {
+			w.violate(Explained, "%s has no wait, though it %s", m.Name, w.unready(m))
+		}
+	}
+}
+
+// noteHealth notes which machines are in a crash loop, and which are back.
+func (w *World) noteHealth() {
+	for _, m := range w.machines {
+		if slices.ContainsFunc(m.processes, func(p *process) bool { return p.exits >= failingAfter }) {
+			m.conduct.failingAt = w.tick
+		}
+		m.conduct.out = slices.DeleteFunc(m.conduct.out, func(name string) bool {
+			return m.ready(name) && m.process(name).hash == m.held.process(name)
+		})
+	}
+}

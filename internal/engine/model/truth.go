@@ -1,0 +1,129 @@
+package model
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	v1 "stockman.dev/stockman/api/v1"
+	"stockman.dev/stockman/internal/engine"
+	"stockman.dev/stockman/internal/engine/render"
+	"stockman.dev/stockman/internal/protocol"
+)
+
+// Waits are those of the engine's last pass.
+func (w *World) Waits() []engine.Wait {
+	if w.server.last == nil {
+		return nil
+	}
+	return w.server.last.Waits
+}
+
+// Machines names the Machines that exist.
+func (w *World) Machines() []string { return w.names(func(*machine) bool { return true }) }
+
+// Voters names the machines that truly vote in etcd.
+func (w *World) Voters() []string { return w.names(w.votes) }
+
+// Learners names the machines that etcd has as learners, started or not.
+func (w *World) Learners() []string {
+	return w.names(func(m *machine) bool { member := w.memberAt(m); return member != nil && member.learner })
+}
+
+// Working names the machines on which a process truly works.
+func (w *World) Working(process string) []string {
+	return w.names(func(m *machine) bool { return m.ready(process) })
+}
+
+// Stranded names the wanted machines that reach no API server.
+func (w *World) Stranded() []string {
+	return w.names(func(m *machine) bool { return !m.Deleting && !w.reaches(m, protocol.APIServer) })
+}
+
+// Nodes names the Node objects.
+func (w *World) Nodes() []string { return slices.Sorted(maps.Keys(w.nodes)) }
+
+// Restarts lists, as "machine/process", each restart that the engine has ordered.
+func (w *World) Restarts() []string { return slices.Clone(w.judge.restarts) }
+
+func (w *World) names(test func(*machine) bool) []string {
+	var names []string
+	for _, m := range w.machines {
+		if test(m) {
+			names = append(names, m.Name)
+		}
+	}
+	return names
+}
+
+func (w *World) memberAt(m *machine) *member {
+	if w.etcd == nil {
+		return nil
+	}
+	return w.etcd.find(engine.Peer{Address: m.host.Address}.PeerURL())
+}
+
+func (w *World) votes(m *machine) bool {
+	member := w.memberAt(m)
+	return member != nil && !member.learner
+}
+
+func sameIntent(a, b *v1.Components, process string) bool {
+	return maps.Equal(Component(a, process).ExtraArgs, Component(b, process).ExtraArgs)
+}
+
+// unready says how a machine truly falls short of the spec, if it does.
+func (w *World) unready(m *machine) string {
+	switch {
+	case m.Deleting || w.deleting:
+		return "is being deleted"
+	case !m.connected():
+		return "is not connected"
+	case m.held == nil || m.applied != m.held:
+		return "has not applied a config"
+	case m.Roles.Has(v1.RoleEtcd) != w.votes(m):
+		return "has the wrong place in etcd"
+	case m.Roles.Has(v1.RoleControlPlane) != m.ready(protocol.APIServer):
+		return "has the wrong place in the control plane"
+	}
+	for i, p := range m.held.Processes {
+		if !m.ready(p.Name) || m.process(p.Name).hash != m.held.hashes[i] || !sameIntent(&m.held.intent, &w.spec.Components, p.Name) {
+			return "does not run " + p.Name + " as it should"
+		}
+	}
+	if n := w.nodes[m.NodeName]; n == nil || !n.ready || !w.reaches(m, protocol.APIServer) || n.marks != protocol.Hash(render.Marks(&m.Machine)) {
+		return "has no Ready Node with its marks"
+	}
+	return ""
+}
+
+// unsettled says how the cluster truly falls short of its spec, if it does.
+func (w *World) unsettled() string {
+	for _, m := range w.machines {
+		if why := w.unready(m); why != "" {
+			return m.Name + " " + why
+		}
+	}
+	switch {
+	case w.deleting:
+		return "it is being deleted"
+	case w.system == "":
+		return "it has no system objects"
+	case len(w.etcd.members) != len(w.Voters()):
+		return "etcd has a member with no machine"
+	case w.record != nil && (w.record.Member != nil || len(w.record.Slots) > 0):
+		return "its record holds unfinished work"
+	}
+	return ""
+}
+
+// outcome describes a settled world, but for what depends on timing.
+func (w *World) outcome() []string {
+	lines := []string{fmt.Sprint("voters ", w.Voters(), ", nodes ", w.Nodes(), ", system ", w.system, ", forgotten ", w.forgotten)}
+	for _, m := range w.machines {
+		for _, p := range m.held.Processes {
+			lines = append(lines, m.Name+"/"+p.Name+" "+protocol.Hash(p.Args))
+		}
+	}
+	return append(lines, slices.Sorted(slices.Values(w.judge.restarts))...)
+}

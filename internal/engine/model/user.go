@@ -1,0 +1,84 @@
+package model
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	v1 "stockman.dev/stockman/api/v1"
+	"stockman.dev/stockman/internal/engine"
+	"stockman.dev/stockman/internal/protocol"
+)
+
+// The methods here are what a user does. One that names a machine which does
+// not exist does nothing.
+
+// Add creates a Machine. Its agent enrols a few ticks later.
+func (w *World) Add(name string, roles ...v1.Role) {
+	if w.find(name) != nil || w.deleting {
+		return
+	}
+	w.created++
+	w.machines = append(w.machines, &machine{
+		Machine: engine.Machine{Name: name, NodeName: name, Roles: roles, Link: engine.LinkDown},
+		host: protocol.Host{
+			Dir: protocol.AgentDir, Arch: "amd64", Address: fmt.Sprintf("172.16.%d.%d", w.created/250, 1+w.created%250),
+			CNIDir: "/opt/cni/bin", ResolvConf: "/etc/resolv.conf",
+		},
+		serial: w.created, enrolAt: w.tick + w.within(3), blobs: map[string]int{}, certs: map[string]bool{},
+	})
+	slices.SortFunc(w.machines, func(a, b *machine) int { return strings.Compare(a.Name, b.Name) })
+	w.disturb()
+}
+
+// Delete asks for a Machine to be deleted. Its finalizers hold it.
+func (w *World) Delete(name string) { w.with(name, func(m *machine) { m.Deleting = true }) }
+
+// Mark sets a Machine's labels and taints.
+func (w *World) Mark(name string, marks v1.NodeMarks) {
+	w.with(name, func(m *machine) { m.Marks = marks })
+}
+
+// EditHost changes the facts that a machine's agent reports about its host.
+func (w *World) EditHost(name string, edit func(*protocol.Host)) {
+	w.with(name, func(m *machine) { edit(&m.host) })
+}
+
+// Edit changes the cluster's spec.
+func (w *World) Edit(edit func(*v1.SelfManaged)) {
+	w.spec = *w.spec.DeepCopy()
+	edit(&w.spec)
+	w.disturb()
+}
+
+// SetArgs replaces the extra arguments of one of Tunable.
+func (w *World) SetArgs(process string, args map[string]string) {
+	w.Edit(func(spec *v1.SelfManaged) { Component(&spec.Components, process).ExtraArgs = args })
+}
+
+// DeleteCluster asks for the Cluster to be deleted.
+func (w *World) DeleteCluster() {
+	w.deleting = true
+	w.disturb()
+}
+
+// Tunable names the processes that take extra arguments.
+var Tunable = []string{protocol.Etcd, protocol.APIServer, "kube-controller-manager", "kube-scheduler", protocol.Kubelet, protocol.Proxy}
+
+// Component returns a process's settings in c. Those of one that is not Tunable
+// are empty.
+func Component(c *v1.Components, process string) *v1.Component {
+	if at := slices.Index(Tunable, process); at >= 0 {
+		return []*v1.Component{&c.Etcd, &c.APIServer, &c.ControllerManager, &c.Scheduler, &c.Kubelet, &c.Proxy}[at]
+	}
+	return &v1.Component{}
+}
+
+func (w *World) with(name string, change func(*machine)) {
+	if m := w.find(name); m != nil {
+		change(m)
+		w.disturb()
+	}
+}
+
+func (w *World) disturb() { w.server.due, w.judge.settledFor = true, 0 }

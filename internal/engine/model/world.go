@@ -1,0 +1,233 @@
+// Package model is an engine.World in memory: one cluster's Machines, agents,
+// processes, etcd and Nodes. It has no clock and does no I/O, and all that
+// varies in it is drawn from a seed, so a run can be replayed.
+//
+// It checks the engine's guarantees as it goes, by what is true in the model
+// and not by what the engine was told.
+package model
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"time"
+
+	v1 "stockman.dev/stockman/api/v1"
+	"stockman.dev/stockman/internal/engine"
+	"stockman.dev/stockman/internal/engine/render"
+	"stockman.dev/stockman/internal/pki"
+	"stockman.dev/stockman/internal/protocol"
+)
+
+// Spans of time, in ticks. A tick stands for a second.
+const (
+	// maxLag is the longest that a report is on its way, or a dead link looks alive.
+	maxLag = 3
+	// pollEvery is how often an agent probes a healthy process or lists members.
+	pollEvery = 3
+	// notice is how long news may take to reach the engine. It is blamed for
+	// nothing that is more recent.
+	notice = 2*maxLag + pollEvery + 1
+	// grace is how long after the server's start a silent machine is unknown.
+	grace = 45
+)
+
+// World is one cluster and the server that runs it. It is not safe for
+// concurrent use.
+type World struct {
+	// Decide is the engine under test.
+	Decide func(time.Time, engine.State) engine.Decision
+
+	seed uint64
+	rand *rand.Rand
+	tick int
+
+	// What the store holds.
+	spec                           v1.SelfManaged
+	deleting, forgotten, hadRecord bool
+	record                         *engine.Record
+	version, observed              int
+	machines                       []*machine
+	created, seeds                 int
+
+	// What the cluster holds. etcd is the latest of ensembles.
+	ensembles []*ensemble
+	etcd      *ensemble
+	nodes     map[string]*node
+	system    string
+
+	server server
+	judge  judge
+	log    []Effect
+}
+
+// node is a Node object.
+type node struct {
+	ready bool
+	marks string
+}
+
+// New returns a cluster that has no machines yet.
+func New(seed uint64, decide func(time.Time, engine.State) engine.Decision) *World {
+	return &World{
+		Decide: decide, seed: seed, rand: rand.New(rand.NewPCG(seed, 0)), nodes: map[string]*node{},
+		spec:   v1.SelfManaged{Network: v1.Network{PodCIDR: "10.42.0.0/16", ServiceCIDR: "10.43.0.0/16", Backend: v1.BackendVXLAN}},
+		server: server{due: true},
+	}
+}
+
+// NewRecord returns a first record whose keys and digests are plain text. Each
+// private key begins with "private".
+func NewRecord(id, version string) *engine.Record {
+	programs := engine.Programs{"containerd-shim-runc-v2": "sha256:shim", "pause": "sha256:shim"}
+	for _, name := range strings.Fields(`etcd etcdctl etcdutl kube-apiserver kube-controller-manager kube-scheduler
+		kubelet kube-proxy kubectl containerd ctr coredns flannel`) {
+		programs[name] = "sha256:kube"
+	}
+	r := &engine.Record{
+		Format: engine.RecordFormat, ID: id, Keys: map[engine.KeyUse]engine.Ring{},
+		Pinned: engine.Pin{Version: version, Programs: map[string]engine.Programs{"amd64": programs}, Renderer: render.Revision},
+	}
+	for _, use := range append([]engine.KeyUse{engine.ServiceAccountKey, engine.EncryptionKey}, engine.Authorities...) {
+		r.Keys[use] = engine.Ring{{Name: "k-1", Pair: pki.Pair{
+			Cert: fmt.Appendf(nil, "public %s of %s\n", use, id), Key: fmt.Appendf(nil, "private %s of %s\n", use, id),
+		}}}
+	}
+	return r
+}
+
+// Now is the model's time.
+func (w *World) Now() time.Time { return time.Unix(int64(w.tick), 0).UTC() }
+
+// within draws a span of 1 to n ticks.
+func (w *World) within(n int) int { return 1 + w.rand.IntN(n) }
+
+func (w *World) find(name string) *machine {
+	if at := slices.IndexFunc(w.machines, func(m *machine) bool { return m.Name == name }); at >= 0 {
+		return w.machines[at]
+	}
+	return nil
+}
+
+// Observe implements engine.World.
+func (w *World) Observe(context.Context) (engine.State, error) {
+	s := engine.State{Name: "model", Spec: w.spec, Deleting: w.deleting, HadRecord: w.hadRecord}
+	for _, m := range w.machines {
+		seen := m.Machine
+		if seen.Report != nil && m.lie != nil {
+			report := *seen.Report
+			m.lie(&report)
+			seen.Report = &report
+		}
+		s.Machines = append(s.Machines, seen)
+	}
+	w.observed = w.version
+	if s.Deleting {
+		return s, nil
+	}
+	if s.Record = w.Record(); s.Record == nil && !s.HadRecord {
+		w.seeds++
+		s.Seed = NewRecord(fmt.Sprint("c-", w.seeds), "v1.37.2")
+	}
+	return s, nil
+}
+
+// ErrConflict is Save's answer if the record has changed since Observe.
+var ErrConflict = errors.New("the record has changed since it was read")
+
+// Save implements engine.World.
+func (w *World) Save(_ context.Context, r *engine.Record) error {
+	return w.effect(engine.Action{Reason: "save the record"}, func() error {
+		if w.observed != w.version {
+			return ErrConflict
+		}
+		w.checkSave(r)
+		w.setRecord(r.Clone())
+		return nil
+	})
+}
+
+func (w *World) setRecord(r *engine.Record) {
+	w.record = r
+	w.version++
+}
+
+// Record returns a copy of the stored record, or nil.
+func (w *World) Record() *engine.Record {
+	if w.record == nil {
+		return nil
+	}
+	return w.record.Clone()
+}
+
+// Do implements engine.World.
+func (w *World) Do(_ context.Context, action engine.Action) error {
+	return w.effect(action, func() error { return w.do(w.find(action.Machine), action.Work) })
+}
+
+func (w *World) do(m *machine, work engine.Work) error {
+	switch work := work.(type) {
+	case engine.Configure:
+		return w.order(m, func() error { return w.configure(m, work.Config) })
+	case engine.ChangeMember:
+		return w.order(m, func() error { return w.changeMember(m, work.Task) })
+	case engine.IssueCert:
+		return w.order(m, func() error { m.putCert(work); return nil })
+	case engine.SendBlob:
+		return w.order(m, func() error { w.sendBlob(m, work.Digest); return nil })
+	case engine.MarkNode:
+		if err := w.reachAPI(m); err != nil {
+			return err
+		}
+		if w.nodes[work.Node] == nil {
+			return fmt.Errorf("there is no Node %s", work.Node)
+		}
+		w.nodes[work.Node].marks = protocol.Hash(work.Marks)
+	case engine.InstallSystem:
+		if err := w.reachAPI(m); err != nil {
+			return err
+		}
+		w.system = protocol.Hash(work.System)
+	case engine.Release:
+		return w.release(m, work)
+	case engine.DeleteMachine:
+		m.Deleting, w.server.due = true, true
+	case engine.Forget:
+		if len(w.machines) == 0 {
+			w.setRecord(nil)
+			w.forgotten = true
+		}
+	default:
+		return fmt.Errorf("unknown work %T", work)
+	}
+	return nil
+}
+
+func (w *World) reachAPI(via *machine) error {
+	if !via.connected() {
+		return errNotConnected
+	}
+	if !via.ready(protocol.APIServer) {
+		return errors.New("its API server does not answer")
+	}
+	return nil
+}
+
+func (w *World) release(m *machine, work engine.Release) error {
+	if m.Released {
+		return nil
+	}
+	w.checkRelease(m)
+	if work.Via != "" {
+		if err := w.reachAPI(w.find(work.Via)); err != nil {
+			return err
+		}
+		delete(w.nodes, work.Node)
+	}
+	m.Released, m.goneAt = true, w.tick+w.within(3)
+	w.setLink(m, w.silentLink())
+	return nil
+}
