@@ -11,6 +11,8 @@ import (
 
 	"github.com/opencontainers/go-digest"
 
+	"stockman.dev/stockman/internal/statefile"
+
 	_ "crypto/sha256" // go-digest looks it up
 )
 
@@ -59,7 +61,10 @@ func (d Dir) Put(id string, r io.Reader) (err error) {
 	if err := errors.Join(file.Chmod(0o555), file.Sync(), file.Close()); err != nil {
 		return err
 	}
-	return os.Rename(file.Name(), filepath.Join(string(d), want.Encoded()))
+	if err := os.Rename(file.Name(), filepath.Join(string(d), want.Encoded())); err != nil {
+		return err
+	}
+	return statefile.SyncDir(string(d))
 }
 
 // Add stores a copy of a file unless it is already held, and returns its digest.

@@ -13,7 +13,8 @@ import (
 )
 
 // Serve sends the last ?lines= of the file (all, if that is not a positive
-// number), and goes on until the caller leaves if ?follow=true.
+// number), and goes on until the caller leaves if ?follow=true, through
+// rotations.
 func Serve(w http.ResponseWriter, r *http.Request, path string) {
 	lines, _ := strconv.Atoi(r.URL.Query().Get("lines"))
 	file, err := os.Open(path)
@@ -24,25 +25,40 @@ func Serve(w http.ResponseWriter, r *http.Request, path string) {
 		http.Error(w, err.Error(), http.StatusInternalServerError)
 		return
 	}
-	defer file.Close()
+	defer func() { _ = file.Close() }()
 	w.Header().Set("Content-Type", "text/plain; charset=utf-8")
+	w.Header().Set("X-Content-Type-Options", "nosniff")
 	out := Flushing(w)
 	for at := Start(file, lines); ; {
+		// Asked first, so that all that was written before the rename is sent.
+		renamed := replaced(file, path)
 		size, _ := file.Seek(0, io.SeekEnd)
-		if size < at { // rotated
+		if size < at { // truncated
 			at = 0
 		}
 		sent, err := io.Copy(out, io.NewSectionReader(file, at, size-at))
 		if _, flushErr := out.Write(nil); err != nil || flushErr != nil || r.URL.Query().Get("follow") != "true" {
 			return
 		}
-		at += sent
+		if at += sent; renamed {
+			if next, err := os.Open(path); err == nil {
+				_ = file.Close()
+				file, at = next, 0
+			}
+		}
 		select {
 		case <-r.Context().Done():
 			return
 		case <-time.After(250 * time.Millisecond):
 		}
 	}
+}
+
+// replaced reports whether path now names another file.
+func replaced(file *os.File, path string) bool {
+	held, heldErr := file.Stat()
+	named, err := os.Stat(path)
+	return heldErr == nil && err == nil && !os.SameFile(held, named)
 }
 
 // Start returns the offset of the file's last lines.

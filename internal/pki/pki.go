@@ -160,10 +160,11 @@ func (r Request) Matches(cert *x509.Certificate) bool {
 		slices.Equal(cert.ExtKeyUsage, want.ExtKeyUsage)
 }
 
-// Due reports whether cert has less than a third of its life left.
+// Due reports whether cert has less than a third of its life left, or has not
+// begun it, as when it was made by a clock that has since been set back.
 func Due(cert *x509.Certificate, now time.Time) bool {
 	life := cert.NotAfter.Sub(cert.NotBefore) - backdate
-	return now.After(cert.NotAfter.Add(-life / 3))
+	return now.Before(cert.NotBefore) || now.After(cert.NotAfter.Add(-life/3))
 }
 
 // Pool trusts the certificates in a PEM bundle.

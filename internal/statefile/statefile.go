@@ -13,10 +13,12 @@ import (
 	"github.com/moby/sys/atomicwriter"
 )
 
-// Write makes path hold content. It leaves an equal file untouched.
+// Write makes path hold content. It leaves an equal, private file untouched.
 func Write(path string, content []byte) error {
 	if old, err := os.ReadFile(path); err == nil && bytes.Equal(old, content) {
-		return nil
+		if info, err := os.Stat(path); err == nil && info.Mode().Perm()&0o077 == 0 {
+			return nil
+		}
 	}
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return err
@@ -24,8 +26,12 @@ func Write(path string, content []byte) error {
 	if err := atomicwriter.WriteFile(path, content, 0o600); err != nil {
 		return err
 	}
-	// The rename must survive a power cut too.
-	dir, err := os.Open(filepath.Dir(path))
+	return SyncDir(filepath.Dir(path))
+}
+
+// SyncDir makes a rename into a folder survive a power cut.
+func SyncDir(path string) error {
+	dir, err := os.Open(path)
 	if err != nil {
 		return err
 	}
@@ -67,5 +73,8 @@ func Decode(text []byte, format int, v any) error {
 	case head.Format != format:
 		return fmt.Errorf("damaged: it states format %d, not %d", head.Format, format)
 	}
-	return json.Unmarshal(text, v)
+	if err := json.Unmarshal(text, v); err != nil {
+		return fmt.Errorf("damaged: %w", err)
+	}
+	return nil
 }
