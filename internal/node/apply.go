@@ -31,6 +31,9 @@ func (n *Node) apply(ctx context.Context) error {
 		return nil
 	}
 	err := n.applyConfig(ctx, config)
+	if !n.supervising {
+		err = errors.Join(err, n.resume(ctx))
+	}
 	problem := ""
 	if err != nil {
 		problem = err.Error()
@@ -61,6 +64,32 @@ func (n *Node) applyConfig(ctx context.Context, config protocol.NodeConfig) erro
 	if complete, err := n.keepCerts(config, time.Now()); err != nil || !complete {
 		return err
 	}
+	// A full disk must not keep processes from starting.
+	saveErr := statefile.Save(n.runningPath(), config)
+	if err := n.run(ctx, config); err != nil || saveErr != nil {
+		return errors.Join(err, saveErr)
+	}
+	poke(n.images)
+	return n.prune(config)
+}
+
+// resume runs the processes that ran before this start, while the newest config
+// cannot be applied. Otherwise a machine that rebooted in the middle of a change
+// would run nothing until the server came back with what it lacks.
+func (n *Node) resume(ctx context.Context) error {
+	var config protocol.NodeConfig
+	if err := statefile.Load(n.runningPath(), protocol.ConfigFormat, &config); errors.Is(err, fs.ErrNotExist) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	if err := prepareKernel(ctx, config); err != nil {
+		return err
+	}
+	return n.run(ctx, config)
+}
+
+func (n *Node) run(ctx context.Context, config protocol.NodeConfig) error {
 	var specs []supervise.Spec
 	for _, p := range config.Processes {
 		spec, err := n.spec(config, p)
@@ -70,9 +99,9 @@ func (n *Node) applyConfig(ctx context.Context, config protocol.NodeConfig) erro
 		specs = append(specs, spec)
 	}
 	n.supervisor.Set(specs)
+	n.supervising = true
 	n.observe(ctx, config.Observe)
-	poke(n.images)
-	return n.prune(config)
+	return nil
 }
 
 // programPath ends in the program's name, which is how one executable knows

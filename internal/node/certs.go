@@ -26,8 +26,12 @@ func (n *Node) keepCerts(config protocol.NodeConfig, now time.Time) (complete bo
 	var wanted []protocol.WantedCert
 	complete = true
 	for _, cert := range config.Certs {
-		pair, readErr := os.ReadFile(cert.Path)
+		pair, _ := os.ReadFile(cert.Path) // one that cannot be read is replaced
 		if leaf, err := checkPair(cert, pair); err == nil && !pki.Due(leaf, now) {
+			// The next renewal gets a new key.
+			if err := os.Remove(pendingKeyPath(cert)); err != nil && !errors.Is(err, fs.ErrNotExist) {
+				return false, err
+			}
 			continue
 		}
 		if cert.Signer != "" {
@@ -41,7 +45,9 @@ func (n *Node) keepCerts(config protocol.NodeConfig, now time.Time) (complete bo
 			return false, fmt.Errorf("make a key for %s: %w", cert.Path, err)
 		}
 		wanted = append(wanted, protocol.WantedCert{Path: cert.Path, PublicKey: public})
-		complete = complete && readErr == nil
+		if _, err := tls.X509KeyPair(pair, pair); err != nil {
+			complete = false
+		}
 	}
 	n.update(func() { n.found.WantedCerts = wanted })
 	return complete, nil
@@ -80,6 +86,10 @@ func signHere(cert protocol.Cert, now time.Time) error {
 	if err != nil {
 		return err
 	}
+	// A clock that is far out must not cost a good certificate.
+	if _, err := checkPair(cert, pair.PEM()); err != nil {
+		return fmt.Errorf("%w; check this machine's clock", err)
+	}
 	return statefile.Write(cert.Path, pair.PEM())
 }
 
@@ -93,7 +103,7 @@ func pendingKey(cert protocol.Cert) ([]byte, error) {
 }
 
 // PutCert installs a certificate that the server has signed. One that is not
-// awaited, as when it arrives twice, is ignored.
+// awaited is ignored, so it is safe to receive twice.
 func (n *Node) PutCert(signed protocol.SignedCert) error {
 	n.applying.Lock()
 	defer n.applying.Unlock()
@@ -114,7 +124,7 @@ func (n *Node) PutCert(signed protocol.SignedCert) error {
 	if err != nil {
 		return fmt.Errorf("%s: %w", cert.Path, err)
 	}
-	if now := time.Now(); now.Before(leaf.NotBefore) || pki.Due(leaf, now) {
+	if pki.Due(leaf, time.Now()) {
 		return errors.New("by this machine's clock a new certificate is not current: set the clock right, here or on the server")
 	}
 	if err := statefile.Write(cert.Path, pair); err != nil {
@@ -124,5 +134,5 @@ func (n *Node) PutCert(signed protocol.SignedCert) error {
 		n.found.WantedCerts = slices.DeleteFunc(slices.Clone(n.found.WantedCerts), func(w protocol.WantedCert) bool { return w.Path == cert.Path })
 	})
 	poke(n.dirty)
-	return os.Remove(pendingKeyPath(cert))
+	return nil
 }

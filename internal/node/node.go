@@ -43,6 +43,8 @@ type Node struct {
 	// applying orders changes to the folder. It is taken before mu.
 	applying sync.Mutex
 	observer observer
+	// supervising is true once the supervisor has been given processes.
+	supervising bool
 
 	mu      sync.Mutex
 	changed chan struct{}
@@ -82,6 +84,7 @@ func Start(ctx context.Context, dir string, preload blob.Dir, log *slog.Logger) 
 // Wait returns once Start's context has ended and the node has let go.
 func (n *Node) Wait() {
 	n.running.Wait()
+	n.observer.running.Wait()
 	n.supervisor.Wait()
 }
 
@@ -109,6 +112,9 @@ func poke(c chan<- struct{}) {
 }
 
 func (n *Node) configPath() string { return filepath.Join(n.dir, "config.json") }
+
+// runningPath holds the last config whose processes were started.
+func (n *Node) runningPath() string { return filepath.Join(n.dir, "running.json") }
 
 // update makes a change under the lock, and wakes those who wait for one.
 func (n *Node) update(change func()) {

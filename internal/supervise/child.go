@@ -28,6 +28,7 @@ const stopGrace = 20 * time.Second
 
 // child is one run of a process.
 type child struct {
+	pid     int
 	process *os.Process
 	hash    string
 	// ticks is when an adopted one started, since boot.
@@ -42,9 +43,10 @@ type child struct {
 
 func startChild(dir string, spec Spec) (*child, error) {
 	c := &child{hash: spec.Hash, log: LogPath(dir, spec.Name), exited: make(chan struct{})}
-	if err := errors.Join(os.MkdirAll(filepath.Dir(c.log), 0o700), rotate(c.log)); err != nil {
+	if err := os.MkdirAll(filepath.Dir(c.log), 0o700); err != nil {
 		return nil, err
 	}
+	_ = c.rotate() // no reason not to start; it is tried again, and reported, while the process runs
 	log, err := os.OpenFile(c.log, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
 	if err != nil {
 		return nil, err
@@ -63,7 +65,7 @@ func startChild(dir string, spec Spec) (*child, error) {
 	if err := cmd.Start(); err != nil {
 		return nil, err
 	}
-	c.process = cmd.Process
+	c.pid, c.process = cmd.Process.Pid, cmd.Process
 	go func() {
 		_ = cmd.Wait() // ProcessState says the same
 		c.ending = cmd.ProcessState.String()
@@ -83,6 +85,19 @@ func (c *child) stop() {
 	}
 }
 
+// adoptChildren finds the processes of dir, and watches each until it exits.
+func adoptChildren(dir string) (map[string]*child, error) {
+	found, err := findChildren(dir)
+	for name, c := range found {
+		if err := c.adopt(); errors.Is(err, unix.ESRCH) {
+			delete(found, name)
+		} else if err != nil {
+			return nil, fmt.Errorf("adopt %s (process %d): %w", name, c.pid, err)
+		}
+	}
+	return found, err
+}
+
 // findChildren looks through /proc for the processes of dir.
 func findChildren(dir string) (map[string]*child, error) {
 	entries, err := os.ReadDir("/proc")
@@ -99,16 +114,9 @@ func findChildren(dir string) (map[string]*child, error) {
 		if err != nil {
 			continue
 		}
-		name, c := identify(pid, dir, namespace)
-		if c == nil {
-			continue
+		if name, c := identify(pid, dir, namespace); c != nil {
+			found[name] = c
 		}
-		if err := c.adopt(pid); errors.Is(err, unix.ESRCH) {
-			continue
-		} else if err != nil {
-			return nil, fmt.Errorf("adopt %s (process %d): %w", name, pid, err)
-		}
-		found[name] = c
 	}
 	return found, nil
 }
@@ -134,7 +142,7 @@ func identify(pid int, dir, namespace string) (string, *child) {
 		value, ok := strings.CutPrefix(variable, marker)
 		if parts := strings.SplitN(value, " ", 4); ok && len(parts) == 4 && parts[2] == filepath.Base(program) && parts[3] == dir && len(afterName) > 19 {
 			ticks, _ := strconv.ParseInt(afterName[19], 10, 64)
-			return parts[0], &child{hash: parts[1], ticks: ticks, log: LogPath(dir, parts[0]), ending: "exited", exited: make(chan struct{})}
+			return parts[0], &child{pid: pid, hash: parts[1], ticks: ticks, log: LogPath(dir, parts[0]), ending: "exited", exited: make(chan struct{})}
 		}
 	}
 	return "", nil
@@ -142,12 +150,12 @@ func identify(pid int, dir, namespace string) (string, *child) {
 
 // adopt watches a process that is not our child, through a descriptor that no
 // reuse of its ID can fool.
-func (c *child) adopt(pid int) error {
-	fd, err := unix.PidfdOpen(pid, 0)
+func (c *child) adopt() error {
+	fd, err := unix.PidfdOpen(c.pid, 0)
 	if err != nil {
 		return err
 	}
-	if c.process, err = os.FindProcess(pid); err != nil {
+	if c.process, err = os.FindProcess(c.pid); err != nil {
 		return errors.Join(err, unix.Close(fd))
 	}
 	if info, err := os.Stat(c.log); err == nil {

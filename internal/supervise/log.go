@@ -16,7 +16,8 @@ import (
 const maxLog = 20 << 20
 
 // rotate copies and truncates, since the writer keeps its descriptor.
-func rotate(path string) error {
+func (c *child) rotate() error {
+	path := c.log
 	if info, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
 		return nil
 	} else if err != nil || info.Size() < maxLog {
@@ -32,6 +33,7 @@ func rotate(path string) error {
 		return err
 	}
 	_, err = io.Copy(to, from)
+	c.logStart = 0
 	// On a full disk the copy fails, and truncating matters all the more.
 	return errors.Join(err, to.Close(), from.Truncate(0))
 }
@@ -45,15 +47,8 @@ func (c *child) cause() string {
 	}
 	defer file.Close()
 	size, _ := file.Seek(0, io.SeekEnd)
-	start := c.logStart
-	if start > size { // rotated since
-		start = 0
-	}
-	text, _ := io.ReadAll(io.NewSectionReader(file, max(start, size-window), window))
-	if line := fatalLine(string(text)); line != "" && !strings.HasPrefix(c.ending, "signal: killed") {
-		return line
-	}
-	return c.ending
+	text, _ := io.ReadAll(io.NewSectionReader(file, max(c.logStart, size-window), window))
+	return explain(c.ending, string(text))
 }
 
 var (
@@ -64,17 +59,24 @@ var (
 	noise = regexp.MustCompile(`^[IWEF]\d{4} [\d:.]+ +\d+ \S+\] |"ts":"[^"]*",|"caller":"[^"]*",|,"stacktrace":".*"|^time="[^"]*" `)
 )
 
-// fatalLine picks the line of a log that says why its writer gave up: the last
-// that looks fatal, or else the last of all.
-func fatalLine(log string) string {
+// explain picks the line of a log that says why its writer gave up: the last
+// that looks fatal. Without one it gives the ending, and the last line as a hint.
+func explain(ending, log string) string {
+	// klog puts a value that has several lines below its key, indented.
+	log = strings.NewReplacer("=<\n\t", "=< ", "\n\t", " ", "\n >", " >").Replace(log)
 	lines := strings.Split(strings.TrimSpace(log), "\n")
-	line := lines[len(lines)-1]
-	for _, candidate := range slices.Backward(lines) {
-		if fatal.MatchString(candidate) {
-			line = candidate
-			break
+	if lines[0] == "" || ending == "signal: killed" {
+		return ending
+	}
+	for _, line := range slices.Backward(lines) {
+		if fatal.MatchString(line) {
+			return tidy(line)
 		}
 	}
+	return ending + " after logging: " + tidy(lines[len(lines)-1])
+}
+
+func tidy(line string) string {
 	line = strings.TrimSpace(noise.ReplaceAllString(line, ""))
 	return strings.ToValidUTF8(line[:min(len(line), 600)], "")
 }

@@ -6,9 +6,11 @@
 package supervise
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"log/slog"
+	"maps"
 	"path/filepath"
 	"slices"
 	"sync"
@@ -53,7 +55,7 @@ type Supervisor struct {
 // New finds the processes that an earlier supervisor of dir left. Supervision
 // lasts as long as ctx, whose end stops nothing. changed must not block.
 func New(ctx context.Context, dir string, changed func(), log *slog.Logger) (*Supervisor, error) {
-	orphans, err := findChildren(dir)
+	orphans, err := adoptChildren(dir)
 	return &Supervisor{ctx: ctx, dir: dir, changed: changed, log: log, orphans: orphans}, err
 }
 
@@ -126,7 +128,11 @@ func (s *Supervisor) Statuses() map[string]Status {
 	defer s.mu.Unlock()
 	statuses := map[string]Status{}
 	for name, orphan := range s.orphans {
-		statuses[name] = Status{ProcessReport: protocol.ProcessReport{Name: name, Hash: orphan.hash, State: protocol.Starting}}
+		select {
+		case <-orphan.exited:
+		default:
+			statuses[name] = Status{ProcessReport: protocol.ProcessReport{Name: name, Hash: orphan.hash, State: protocol.Starting}}
+		}
 	}
 	for _, u := range s.units {
 		status := u.status
@@ -150,13 +156,9 @@ func Running(dir string) (bool, error) {
 // StopAll stops the processes of dir, newest first, so that each ends before
 // what it stands on. No supervisor may be running there.
 func StopAll(dir string) error {
-	found, err := findChildren(dir)
-	var children []*child
-	for _, c := range found {
-		children = append(children, c)
-	}
-	slices.SortFunc(children, func(a, b *child) int { return int(b.ticks - a.ticks) })
-	for _, c := range children {
+	found, err := adoptChildren(dir)
+	newestFirst := func(a, b *child) int { return cmp.Or(cmp.Compare(b.ticks, a.ticks), cmp.Compare(b.pid, a.pid)) }
+	for _, c := range slices.SortedFunc(maps.Values(found), newestFirst) {
 		c.stop()
 	}
 	return err

@@ -18,9 +18,11 @@ const (
 	awaitLimit = time.Minute
 	probeEvery = 3 * time.Second
 	// failingAfter is how many exits in a row make a process Failing. It stays
-	// so until it has been healthy for steadyAfter.
+	// so until it has been healthy for steadyAfter, or has run for aliveAfter:
+	// an etcd learner cannot be healthy until it is seen to run, and promoted.
 	failingAfter = 2
 	steadyAfter  = 5 * time.Second
+	aliveAfter   = 45 * time.Second
 	maxBackoff   = 10 * time.Second
 )
 
@@ -144,7 +146,7 @@ func (u *unit) watch(c *child) {
 			send(nil)
 		}
 	})
-	var healthySince time.Time
+	began, healthySince := time.Now(), time.Time{}
 	for {
 		select {
 		case <-c.exited:
@@ -152,8 +154,11 @@ func (u *unit) watch(c *child) {
 		case <-ctx.Done():
 			return
 		case err := <-results:
-			if err := rotate(c.log); err != nil {
+			if err := c.rotate(); err != nil {
 				u.log.Warn("cannot rotate a log", "error", err)
+			}
+			if time.Since(began) >= aliveAfter {
+				u.exits = 0
 			}
 			if err != nil {
 				healthySince = time.Time{}
