@@ -27,29 +27,41 @@ const (
 	dialTimeout = 2 * time.Second
 )
 
-// Run serves the routes in a file, following its changes, until ctx ends.
+// Run serves the routes in a file, following its changes, until ctx ends. Only
+// the first reading must succeed: later trouble is no reason to drop every
+// connection of the node.
 func Run(ctx context.Context, path string, log *slog.Logger) error {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
 	ports := map[string]*port{}
 	var applied []byte
-	for {
+	reread := func() error {
 		text, err := os.ReadFile(path)
-		if err != nil {
+		if err != nil || applied != nil && bytes.Equal(text, applied) {
 			return err
 		}
-		if !bytes.Equal(text, applied) {
-			var routes []protocol.Route
-			if err := json.Unmarshal(text, &routes); err != nil {
-				return fmt.Errorf("%s: %w", path, err)
-			}
-			if err := apply(ctx, ports, routes, log); err != nil {
-				return err
-			}
-			applied = text
+		var routes []protocol.Route
+		if err := json.Unmarshal(text, &routes); err != nil {
+			return fmt.Errorf("%s: %w", path, err)
 		}
-		if !probe.Sleep(ctx, rereadEvery) {
-			return nil
+		applied = nil // a failure may leave it half done
+		if err := apply(ctx, ports, routes, log); err != nil {
+			return err
 		}
+		applied = text
+		return nil
 	}
+	if err := reread(); err != nil {
+		return err
+	}
+	for failing := false; probe.Sleep(ctx, rereadEvery); {
+		err := reread()
+		if err != nil && !failing {
+			log.Warn("cannot follow the file; serving as before", "error", err)
+		}
+		failing = err != nil
+	}
+	return nil
 }
 
 func apply(ctx context.Context, ports map[string]*port, routes []protocol.Route, log *slog.Logger) error {
@@ -92,32 +104,40 @@ type backend struct {
 	health  protocol.Endpoint
 	address string
 	healthy bool
-	drop    context.CancelFunc
-	conns   map[net.Conn]bool
+	// life ends when the backend is dropped.
+	life context.Context
+	drop context.CancelFunc
+	// conns ends to close the connections made so far, and those being made.
+	conns  context.Context
+	hangUp context.CancelFunc
 }
 
 func (p *port) set(endpoints []protocol.Endpoint) error {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	var backends []*backend
-	for _, e := range endpoints {
-		if at := slices.IndexFunc(p.backends, func(b *backend) bool { return b.health == e }); at >= 0 {
-			backends = append(backends, p.backends[at])
-			continue
-		}
+	addresses := make([]string, len(endpoints))
+	for i, e := range endpoints {
 		parsed, err := url.Parse(e.URL)
 		if err != nil {
 			return err
 		}
-		ctx, drop := context.WithCancel(p.ctx)
-		b := &backend{health: e, address: parsed.Host, drop: drop, conns: map[net.Conn]bool{}}
-		go probe.Monitor(ctx, e, checkEvery, func(err error) { p.checked(b, err) })
+		addresses[i] = parsed.Host
+	}
+	var backends []*backend
+	for i, e := range endpoints {
+		if at := slices.IndexFunc(p.backends, func(b *backend) bool { return b.health == e }); at >= 0 {
+			backends = append(backends, p.backends[at])
+			continue
+		}
+		b := &backend{health: e, address: addresses[i]}
+		b.life, b.drop = context.WithCancel(p.ctx)
+		b.conns, b.hangUp = context.WithCancel(b.life)
+		go probe.Monitor(b.life, e, checkEvery, func(err error) { p.checked(b, err) })
 		backends = append(backends, b)
 	}
 	for _, b := range p.backends {
 		if !slices.Contains(backends, b) {
 			b.drop()
-			b.hangUp()
 		}
 	}
 	p.backends = backends
@@ -135,12 +155,7 @@ func (p *port) checked(b *backend, err error) {
 	}
 	if !b.healthy && slices.ContainsFunc(p.backends, func(other *backend) bool { return other.healthy }) {
 		b.hangUp()
-	}
-}
-
-func (b *backend) hangUp() {
-	for conn := range b.conns {
-		_ = conn.Close()
+		b.conns, b.hangUp = context.WithCancel(b.life)
 	}
 }
 
@@ -173,21 +188,22 @@ func (p *port) candidates() []*backend {
 func (p *port) forward(client net.Conn) {
 	defer client.Close()
 	for _, b := range p.candidates() {
-		server, err := net.DialTimeout("tcp", b.address, dialTimeout)
-		if err != nil {
-			continue
+		p.mu.Lock()
+		ctx := b.conns
+		p.mu.Unlock()
+		if server, err := (&net.Dialer{Timeout: dialTimeout}).DialContext(ctx, "tcp", b.address); err == nil {
+			join(ctx, client, server)
+			return
 		}
-		p.mu.Lock()
-		b.conns[server] = true
-		p.mu.Unlock()
-
-		// Both protocols are TLS, which has no use for a half-closed connection.
-		go func() { _, _ = io.Copy(server, client); _ = server.Close() }()
-		_, _ = io.Copy(client, server)
-
-		p.mu.Lock()
-		delete(b.conns, server)
-		p.mu.Unlock()
-		return
 	}
+}
+
+// join copies both ways until either end closes or ctx ends. Both protocols are
+// TLS, which has no use for a half-closed connection.
+func join(ctx context.Context, client, server net.Conn) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	context.AfterFunc(ctx, func() { _, _ = client.Close(), server.Close() })
+	go func() { _, _ = io.Copy(server, client); _ = server.Close() }()
+	_, _ = io.Copy(client, server)
 }
