@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"log/slog"
 	"math/rand/v2"
+	"os"
 	"path/filepath"
 	"time"
 
@@ -74,7 +75,9 @@ func connect(ctx context.Context, dir string, n *node.Node, log *slog.Logger) er
 	s := &session{node: n, dir: dir, host: describeHost(dir, address), log: log}
 	tunnel.Answer(ctx, conn, s.routes())
 	if !s.asked.Load() {
-		return errors.New("the server does not know this machine")
+		// By the server's clock the certificate may not be current. The key gets
+		// another, or else a refusal that says why.
+		return errors.Join(errors.New("the server did not accept this machine's certificate"), os.Remove(certPath(dir)))
 	}
 	return errors.New("the connection was lost")
 }

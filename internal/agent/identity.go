@@ -18,6 +18,8 @@ import (
 	"stockman.dev/stockman/internal/tunnel"
 )
 
+func certPath(dir string) string { return filepath.Join(dir, "agent.crt") }
+
 // identify returns the agent's certificate, enrolling if it has no current one.
 // The key is made once and saved first, so an enrolment that a crash cut short
 // is simply repeated, and one whose certificate has expired needs no token.
@@ -26,8 +28,7 @@ func identify(ctx context.Context, dir string, bootstrap protocol.Bootstrap) (tl
 	if err != nil {
 		return tls.Certificate{}, err
 	}
-	certPath := filepath.Join(dir, "agent.crt")
-	cert, _ := os.ReadFile(certPath) // with none, it enrols
+	cert, _ := os.ReadFile(certPath(dir)) // with none, it enrols
 	if identity, err := tls.X509KeyPair(cert, keyPEM); err == nil && !pki.Due(identity.Leaf, time.Now()) {
 		return identity, nil
 	}
@@ -42,7 +43,7 @@ func identify(ctx context.Context, dir string, bootstrap protocol.Bootstrap) (tl
 	if cert, err = enrol(ctx, bootstrap, proof); err != nil {
 		return tls.Certificate{}, err
 	}
-	if err := statefile.Write(certPath, cert); err != nil {
+	if err := statefile.Write(certPath(dir), cert); err != nil {
 		return tls.Certificate{}, err
 	}
 	return tls.X509KeyPair(cert, keyPEM)

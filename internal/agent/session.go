@@ -14,6 +14,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"stockman.dev/stockman/internal/hostpkg"
 	"stockman.dev/stockman/internal/logtail"
 	"stockman.dev/stockman/internal/node"
 	"stockman.dev/stockman/internal/protocol"
@@ -24,13 +25,13 @@ import (
 type session struct {
 	node *node.Node
 	dir  string
-	host protocol.Host
 	log  *slog.Logger
 	// asked is true once the server has asked for reports.
 	asked atomic.Bool
 
-	mu  sync.Mutex
-	seq uint64
+	mu   sync.Mutex
+	seq  uint64
+	host protocol.Host
 }
 
 func (s *session) routes() http.Handler {
@@ -53,6 +54,9 @@ func (s *session) report() protocol.Report {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.seq++
+	if s.host.CNIDir == "" { // the user may be installing them, as the server has asked
+		s.host.CNIDir, _ = hostpkg.CNIDir()
+	}
 	report := s.node.Report()
 	report.Seq, report.Host = s.seq, s.host
 	return report
@@ -87,10 +91,8 @@ func (s *session) streamReports(w http.ResponseWriter, r *http.Request) {
 	var sent []byte
 	for sentSeq := uint64(0); ; {
 		changed := s.node.Changed()
-		s.mu.Lock()
-		answered := s.seq != sentSeq
-		s.mu.Unlock()
 		report := s.report()
+		answered := report.Seq != sentSeq+1
 		sentSeq, report.Seq = report.Seq, 0
 		// After an answer, the server's latest is not the last one sent from here.
 		if content := protocol.JSON(report); answered || !bytes.Equal(content, sent) {

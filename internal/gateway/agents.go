@@ -4,14 +4,11 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
-	"net"
 	"net/http"
-	"sync"
 	"time"
 
-	"golang.org/x/time/rate"
-	"k8s.io/utils/lru"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "stockman.dev/stockman/api/v1"
@@ -24,7 +21,7 @@ import (
 const maxEnrolment = 4 << 10
 
 func (g *Gateway) serveAgent(w http.ResponseWriter, r *http.Request) {
-	source, _, _ := net.SplitHostPort(r.RemoteAddr)
+	source := sourceOf(r.RemoteAddr)
 	settle, ok := g.strangers.admit(source)
 	if !ok {
 		http.Error(w, "too many tries from your address", http.StatusTooManyRequests)
@@ -36,7 +33,7 @@ func (g *Gateway) serveAgent(w http.ResponseWriter, r *http.Request) {
 		defer peer.Close()
 	}
 	if err != nil {
-		g.Log.Info("refused an agent", "from", source, "cause", err)
+		g.Log.Info("refused an agent", "from", source, "cause", fmt.Sprintf("%.300v", err))
 	}
 	if machine == nil {
 		return
@@ -75,50 +72,4 @@ func (g *Gateway) greet(w http.ResponseWriter, r *http.Request) (*tunnel.Peer, *
 		answer.Refusal = err.Error()
 	}
 	return peer, nil, errors.Join(err, json.NewEncoder(peer).Encode(answer))
-}
-
-// Limits on one address's connections that have not proved who they are.
-// Success costs nothing, so a whole fleet may reconnect from behind one NAT.
-const (
-	failuresPerSecond = 2
-	failureBurst      = 30
-	maxUnproved       = 256
-	addressesKept     = 4096
-)
-
-// strangers caps the work that can be caused before authentication.
-type strangers struct {
-	mu      sync.Mutex
-	sources *lru.Cache
-}
-
-type stranger struct {
-	failures *rate.Limiter
-	unproved int
-}
-
-// admit reports whether an address may try. If so, settle takes the outcome.
-func (s *strangers) admit(address string) (settle func(proved bool), ok bool) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.sources == nil {
-		s.sources = lru.New(addressesKept)
-	}
-	known, _ := s.sources.Get(address)
-	source, ok := known.(*stranger)
-	if !ok {
-		source = &stranger{failures: rate.NewLimiter(failuresPerSecond, failureBurst)}
-		s.sources.Add(address, source)
-	}
-	if source.failures.Tokens() < 1 || source.unproved >= maxUnproved {
-		return nil, false
-	}
-	source.unproved++
-	return func(proved bool) {
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		if source.unproved--; !proved {
-			source.failures.Reserve()
-		}
-	}, true
 }

@@ -94,7 +94,9 @@ func (g *Gateway) Server(ctx context.Context) (*http.Server, error) {
 	return &http.Server{
 		Handler: mux, BaseContext: func(net.Listener) context.Context { return ctx },
 		ReadHeaderTimeout: tunnel.HandshakeTimeout, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 32 << 10,
-		ErrorLog: slog.NewLogLogger(g.Log.Handler(), slog.LevelDebug),
+		ReadTimeout: requestLimit, WriteTimeout: requestLimit, HTTP2: &http.HTTP2Config{MaxReadFrameSize: 64 << 10},
+		ConnState: (&connections{open: map[string]int{}}).track,
+		ErrorLog:  slog.NewLogLogger(g.Log.Handler(), slog.LevelDebug),
 		TLSConfig: &tls.Config{
 			MinVersion: tls.VersionTLS12, ClientAuth: tls.VerifyClientCertIfGiven, ClientCAs: users,
 			GetCertificate: func(hello *tls.ClientHelloInfo) (*tls.Certificate, error) {

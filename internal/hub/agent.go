@@ -2,6 +2,7 @@ package hub
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -11,6 +12,7 @@ import (
 	"net/http"
 	"net/url"
 	"os"
+	"strconv"
 	"strings"
 	"sync"
 	"time"
@@ -23,13 +25,20 @@ import (
 type Agent struct {
 	ctx     context.Context
 	client  *http.ClientConn
-	hangUp  context.CancelFunc
+	hangUp  context.CancelCauseFunc
 	changed func()
 
 	mu          sync.Mutex
 	report      *protocol.Report
 	sending     map[string]bool
 	sendProblem string
+}
+
+// end closes the tunnel, if there is an agent.
+func (a *Agent) end(why error) {
+	if a != nil {
+		a.hangUp(why)
+	}
 }
 
 // Report returns the latest report, which must not be changed, and why the last
@@ -61,12 +70,24 @@ func (a *Agent) call(ctx context.Context, route string, query url.Values, body i
 	if err != nil {
 		return nil, err
 	}
+	// net/http does not watch ctx while the agent holds back the request's body.
+	answer := &answer{response.Body, context.AfterFunc(ctx, func() { _ = response.Body.Close() })}
 	if response.StatusCode != http.StatusOK {
-		defer response.Body.Close()
-		refusal, _ := io.ReadAll(io.LimitReader(response.Body, maxText)) // whatever arrived is all there is to say
-		return nil, errors.New(tameText(strings.TrimSpace(string(refusal))))
+		defer answer.Close()
+		refusal, _ := io.ReadAll(io.LimitReader(answer, maxText)) // whatever arrived is all there is to say
+		return nil, errors.New(cmp.Or(tameText(strings.TrimSpace(string(refusal))), "its agent answers "+strconv.Itoa(response.StatusCode)))
 	}
-	return response.Body, nil
+	return answer, nil
+}
+
+type answer struct {
+	io.ReadCloser
+	unwatch func() bool
+}
+
+func (a *answer) Close() error {
+	a.unwatch()
+	return a.ReadCloser.Close()
 }
 
 // Order sends a message to one of the routes that answer with a report.
@@ -82,7 +103,7 @@ func (a *Agent) order(ctx context.Context, route string, query url.Values, conte
 	defer body.Close()
 	var report protocol.Report
 	if err := json.NewDecoder(io.LimitReader(body, maxReport)).Decode(&report); err != nil {
-		return fmt.Errorf("a bad report: %w", err)
+		return cmp.Or(ctx.Err(), fmt.Errorf("a bad report: %w", err))
 	}
 	a.take(&report)
 	a.changed()
@@ -107,12 +128,14 @@ func (a *Agent) SendBlob(digest, path string) {
 			a.sendProblem = fmt.Sprintf("cannot send it %.19s: %v", digest, err)
 		}
 		a.mu.Unlock()
-		if a.changed(); err != nil {
+		if err != nil {
+			a.changed()
 			probe.Sleep(a.ctx, 5*time.Second)
 		}
 		a.mu.Lock()
 		delete(a.sending, digest)
 		a.mu.Unlock()
+		a.changed() // only now would a second try be taken up
 	}()
 }
 
@@ -126,15 +149,27 @@ func (a *Agent) DialAPI(ctx context.Context) (net.Conn, error) {
 	life, end := context.WithCancel(a.ctx)
 	defer context.AfterFunc(ctx, end)()
 	near, far := net.Pipe()
+	context.AfterFunc(life, func() { _ = far.Close() })
 	body, err := a.call(life, protocol.RouteAPI, nil, far)
 	if err != nil {
 		end()
-		return nil, errors.Join(err, far.Close())
+		return nil, err
 	}
 	go func() {
 		defer end()
+		defer body.Close()
 		_, _ = io.Copy(far, body) // either end's close is the normal way out
-		_, _ = far.Close(), body.Close()
 	}()
-	return near, nil
+	return &apiConn{near, end}, nil
+}
+
+// apiConn ends its stream as it is closed, without waiting for the agent to.
+type apiConn struct {
+	net.Conn
+	end context.CancelFunc
+}
+
+func (c *apiConn) Close() error {
+	c.end()
+	return c.Conn.Close()
 }

@@ -4,10 +4,12 @@ package hub
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"net"
 	"sync"
 	"time"
@@ -26,26 +28,38 @@ const grace = 45 * time.Second
 // maxReport is the most bytes in one report.
 const maxReport = 256 << 10
 
+// firstReportLimit is how long a new tunnel may go without a report.
+const firstReportLimit = 30 * time.Second
+
 // Hub is the set of connected agents, by machine ID.
 type Hub struct {
 	started time.Time
 
-	mu sync.Mutex
-	// agents holds nil for a machine that was connected and is no longer.
-	agents map[string]*Agent
+	mu       sync.Mutex
+	machines map[string]*machine
+}
+
+// machine has at most two tunnels, however many its agent opens.
+type machine struct {
+	// up has reported. joining has not yet, and replaces up once it has, since
+	// the death of that one may not have been noticed.
+	up, joining     *Agent
+	seen, forgotten bool
+	// reports outlasts a tunnel, so that reconnecting earns nothing.
+	reports *rate.Limiter
 }
 
 // New returns an empty hub.
-func New() *Hub { return &Hub{started: time.Now(), agents: map[string]*Agent{}} }
+func New() *Hub { return &Hub{started: time.Now(), machines: map[string]*machine{}} }
 
 // Lookup returns the state of a machine's link, and its agent if that is up.
 func (h *Hub) Lookup(id string) (engine.Link, *Agent) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	switch agent, seen := h.agents[id]; {
-	case agent != nil:
-		return engine.LinkUp, agent
-	case !seen && time.Since(h.started) < grace:
+	switch m := h.machines[id]; {
+	case m != nil && m.up != nil:
+		return engine.LinkUp, m.up
+	case (m == nil || !m.seen) && time.Since(h.started) < grace:
 		return engine.LinkUnknown, nil
 	}
 	return engine.LinkDown, nil
@@ -62,65 +76,110 @@ func (h *Hub) Agent(id string) (*Agent, error) {
 	return nil, ErrNotConnected
 }
 
-// Forget ends a removed machine's tunnel.
+// Why the hub ends a tunnel.
+var (
+	errRemoved  = errors.New("the machine has been removed")
+	errReplaced = errors.New("its agent has made a newer connection")
+	errSilent   = errors.New("its agent has sent no report")
+)
+
+// Forget ends a removed machine's tunnels.
 func (h *Hub) Forget(id string) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	if agent := h.agents[id]; agent != nil {
-		agent.hangUp()
+	m := h.machine(id)
+	m.up.end(errRemoved)
+	m.joining.end(errRemoved)
+	m.up, m.joining, m.seen, m.forgotten = nil, nil, true, true
+	// The entry stays to refuse a tunnel that was authenticated just before.
+	time.AfterFunc(4*tunnel.HandshakeTimeout, func() {
+		h.mu.Lock()
+		defer h.mu.Unlock()
+		delete(h.machines, id)
+	})
+}
+
+// machine needs the lock.
+func (h *Hub) machine(id string) *machine {
+	if h.machines[id] == nil {
+		h.machines[id] = &machine{reports: rate.NewLimiter(50, 200)}
 	}
-	delete(h.agents, id)
+	return h.machines[id]
 }
 
 // Serve runs the tunnel of an authenticated machine, and returns why it ended.
 // The machine counts as connected from its first report. changed is called,
 // and must not block, whenever what the hub knows of it changes.
 func (h *Hub) Serve(ctx context.Context, id string, conn net.Conn, changed func()) error {
-	ctx, hangUp := context.WithCancel(ctx)
-	defer hangUp()
-	client, err := tunnel.Call(ctx, conn)
-	if err != nil {
+	ctx, hangUp := context.WithCancelCause(ctx)
+	defer hangUp(nil)
+	// Closing is the one way to end every call, whatever the agent withholds.
+	context.AfterFunc(ctx, func() { _ = conn.Close() })
+	agent := &Agent{ctx: ctx, hangUp: hangUp, changed: changed, sending: map[string]bool{}}
+	m := h.join(id, agent)
+	defer h.detach(m, agent)
+	err := h.listen(m, agent, conn)
+	return cmp.Or(context.Cause(ctx), err)
+}
+
+func (h *Hub) listen(m *machine, agent *Agent, conn net.Conn) (err error) {
+	silence := time.AfterFunc(firstReportLimit, func() { agent.end(errSilent) })
+	defer silence.Stop()
+	if agent.client, err = tunnel.Call(agent.ctx, conn); err != nil {
 		return err
 	}
-	defer client.Close()
-	agent := &Agent{ctx: ctx, client: client, hangUp: hangUp, changed: changed, sending: map[string]bool{}}
-	body, err := agent.call(ctx, protocol.RouteReports, nil, nil)
+	body, err := agent.call(agent.ctx, protocol.RouteReports, nil, nil)
 	if err != nil {
 		return err
 	}
 	defer body.Close()
-	defer h.detach(id, agent)
-
-	lines, limit := bufio.NewScanner(body), rate.NewLimiter(50, 200)
+	lines := bufio.NewScanner(body)
 	lines.Buffer(nil, maxReport)
-	for first := true; lines.Scan() && limit.Wait(ctx) == nil; first = false {
+	for lines.Scan() && m.reports.Wait(agent.ctx) == nil {
 		var report protocol.Report
 		if err := json.Unmarshal(lines.Bytes(), &report); err != nil {
-			return fmt.Errorf("a bad report: %w", err)
+			return cmp.Or(lines.Err(), fmt.Errorf("a bad report: %w", err))
 		}
-		if agent.take(&report); first {
-			h.attach(id, agent)
+		if agent.take(&report); silence.Stop() {
+			h.attach(m, agent)
 		}
-		changed()
+		agent.changed()
 	}
-	return lines.Err()
+	return cmp.Or(lines.Err(), io.EOF)
 }
 
-// attach lets a new connection replace one whose death has not been noticed.
-func (h *Hub) attach(id string, agent *Agent) {
+func (h *Hub) join(id string, agent *Agent) *machine {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	if old := h.agents[id]; old != nil {
-		old.hangUp()
+	m := h.machine(id)
+	if m.forgotten {
+		agent.end(errRemoved)
+	} else {
+		m.joining.end(errReplaced)
+		m.joining = agent
 	}
-	h.agents[id] = agent
+	return m
 }
 
-func (h *Hub) detach(id string, agent *Agent) {
+func (h *Hub) attach(m *machine, agent *Agent) {
 	h.mu.Lock()
-	if h.agents[id] == agent {
-		h.agents[id] = nil
+	defer h.mu.Unlock()
+	if m.joining == agent {
+		m.up.end(errReplaced)
+		m.up, m.joining, m.seen = agent, nil, true
+	}
+}
+
+func (h *Hub) detach(m *machine, agent *Agent) {
+	h.mu.Lock()
+	wasUp := m.up == agent
+	if wasUp {
+		m.up = nil
+	} else if m.joining == agent {
+		m.joining = nil
 	}
 	h.mu.Unlock()
-	agent.changed()
+	if wasUp {
+		agent.changed()
+	}
 }

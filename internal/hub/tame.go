@@ -8,43 +8,57 @@ import (
 	"stockman.dev/stockman/internal/protocol"
 )
 
+// Limits on a report. What is cut from a list of wants is reported again once
+// the rest has been met.
 const (
 	maxText      = 1024
 	maxProcesses = 32
+	maxWants     = 64
+	maxImages    = 5
+	maxMembers   = 100
 )
 
 // tame makes an untrusted report fit to be stored in a status and shown on a
 // terminal: bounded, with unique names and no control characters.
 func tame(r *protocol.Report) {
-	texts := []*string{&r.Problem, &r.Cluster, &r.Host.Arch, &r.Host.Address, &r.Host.Dir}
+	texts := []*string{&r.Problem, &r.Cluster, &r.Config, &r.Host.Arch, &r.Host.Address, &r.Host.Dir, &r.Host.CNIDir, &r.Host.ResolvConf}
 	seen := map[string]bool{}
-	r.Processes = slices.DeleteFunc(r.Processes[:min(len(r.Processes), maxProcesses)], func(p protocol.ProcessReport) bool {
+	r.Processes = slices.DeleteFunc(first(r.Processes, maxProcesses), func(p protocol.ProcessReport) bool {
 		name := tameText(p.Name)
 		defer func() { seen[name] = true }()
 		return name == "" || seen[name]
 	})
 	for i := range r.Processes {
 		p := &r.Processes[i]
-		texts = append(texts, &p.Name, &p.Message, (*string)(&p.State))
+		texts = append(texts, &p.Name, &p.Hash, &p.Message, (*string)(&p.State))
 	}
-	r.MissingImages = r.MissingImages[:min(len(r.MissingImages), 5)]
-	for i := range r.MissingImages {
-		texts = append(texts, &r.MissingImages[i])
+	r.MissingBlobs, r.MissingImages = first(r.MissingBlobs, maxWants), first(r.MissingImages, maxImages)
+	for _, list := range [][]string{r.MissingBlobs, r.MissingImages} {
+		for i := range list {
+			texts = append(texts, &list[i])
+		}
 	}
-	r.Members = r.Members[:min(len(r.Members), 100)]
+	r.WantedCerts = slices.DeleteFunc(first(r.WantedCerts, maxWants), func(w protocol.WantedCert) bool { return len(w.PublicKey) > maxText })
+	for i := range r.WantedCerts {
+		texts = append(texts, &r.WantedCerts[i].Path)
+	}
+	r.Members = first(r.Members, maxMembers)
 	for i := range r.Members {
 		texts = append(texts, &r.Members[i].PeerURL)
 	}
 	if r.Node != nil {
-		texts = append(texts, &r.Node.Message, &r.Node.Version)
+		texts = append(texts, &r.Node.Message, &r.Node.Version, &r.Node.Applied)
 	}
 	if r.System != nil {
-		texts = append(texts, &r.System.DNSProblem)
+		texts = append(texts, &r.System.DNSProblem, &r.System.Applied)
 	}
 	for _, text := range texts {
 		*text = tameText(*text)
 	}
 }
+
+// first copies, so that what is cut off can be freed.
+func first[T any](list []T, n int) []T { return slices.Clone(list[:min(len(list), n)]) }
 
 func tameText(text string) string {
 	return strings.Map(func(r rune) rune {

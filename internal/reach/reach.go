@@ -38,6 +38,7 @@ func Config(record *engine.Record, via Dialer) (config *rest.Config, done func()
 		return nil, nil, err
 	}
 	transport := &http.Transport{
+		TLSHandshakeTimeout: 15 * time.Second, MaxResponseHeaderBytes: 64 << 10,
 		DialContext:     func(ctx context.Context, _, _ string) (net.Conn, error) { return via.DialAPI(ctx) },
 		TLSClientConfig: &tls.Config{RootCAs: roots, Certificates: []tls.Certificate{identity}, MinVersion: tls.VersionTLS12},
 	}

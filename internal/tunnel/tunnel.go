@@ -12,6 +12,8 @@ import (
 	"fmt"
 	"net"
 	"net/http"
+	"net/http/httptrace"
+	"strings"
 	"sync"
 	"time"
 
@@ -37,9 +39,18 @@ const (
 // HandshakeTimeout bounds everything before the purpose is known.
 const HandshakeTimeout = 15 * time.Second
 
-// A link that has been silent is pinged, and dropped if that goes unanswered,
-// at both ends.
-var settings = http.HTTP2Config{SendPingTimeout: 15 * time.Second, PingTimeout: 15 * time.Second, WriteByteTimeout: 30 * time.Second}
+// settings make both ends ping a link that has been silent, and drop it if that
+// goes unanswered. A stream may fill only a small part of the connection's
+// window, so that one whose reader is stuck does not hold up the others.
+func settings() *http.HTTP2Config {
+	return &http.HTTP2Config{
+		SendPingTimeout: 15 * time.Second, PingTimeout: 15 * time.Second, WriteByteTimeout: 30 * time.Second,
+		MaxReceiveBufferPerStream: 512 << 10, MaxReceiveBufferPerConnection: 4<<20 - 1, MaxReadFrameSize: 64 << 10,
+	}
+}
+
+// alertNoProtocol is TLS's answer to a purpose that the server does not know.
+const alertNoProtocol tls.AlertError = 120
 
 // Dial connects to the gateway at url, which must prove a certificate from the
 // pinned CA. It also returns this host's address on the way there.
@@ -50,19 +61,12 @@ func Dial(ctx context.Context, url string, pinned []byte, identity tls.Certifica
 	}
 	ctx, cancel := context.WithTimeout(ctx, HandshakeTimeout)
 	defer cancel()
-	var address string
-	transport := &http.Transport{
-		Proxy: http.ProxyFromEnvironment, TLSClientConfig: &tls.Config{RootCAs: roots, MinVersion: tls.VersionTLS12},
-		DialContext: func(ctx context.Context, network, to string) (net.Conn, error) {
-			conn, err := new(net.Dialer).DialContext(ctx, network, to)
-			if err == nil {
-				address, _, _ = net.SplitHostPort(conn.LocalAddr().String())
-			}
-			return conn, err
-		},
+	socket, address, err := dialSocket(ctx, url, roots)
+	if _, unknown := errors.AsType[x509.UnknownAuthorityError](err); unknown {
+		// An ingress has a certificate that the host trusts. It only carries the
+		// bytes: the handshake inside is still against the pinned CA.
+		socket, address, err = dialSocket(ctx, url, nil)
 	}
-	defer transport.CloseIdleConnections()
-	socket, _, err := websocket.Dial(ctx, url+Path, &websocket.DialOptions{HTTPClient: &http.Client{Transport: transport}}) //nolint:bodyclose // the library does
 	if err != nil {
 		return nil, "", err
 	}
@@ -71,9 +75,24 @@ func Dial(ctx context.Context, url string, pinned []byte, identity tls.Certifica
 		GetClientCertificate: func(*tls.CertificateRequestInfo) (*tls.Certificate, error) { return &identity, nil },
 	})
 	if err := conn.HandshakeContext(ctx); err != nil {
+		// crypto/tls gives a peer's alert no type that can be named.
+		if strings.HasSuffix(err.Error(), alertNoProtocol.Error()) {
+			err = fmt.Errorf("the server does not speak protocol %s: run an agent of the server's version", purpose)
+		}
 		return nil, "", errors.Join(err, conn.Close())
 	}
 	return conn, address, nil
+}
+
+func dialSocket(ctx context.Context, url string, roots *x509.CertPool) (*websocket.Conn, string, error) {
+	transport := &http.Transport{Proxy: http.ProxyFromEnvironment, TLSClientConfig: &tls.Config{RootCAs: roots, MinVersion: tls.VersionTLS12}}
+	defer transport.CloseIdleConnections()
+	var address string
+	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotConn: func(got httptrace.GotConnInfo) {
+		address, _, _ = net.SplitHostPort(got.Conn.LocalAddr().String())
+	}})
+	socket, _, err := websocket.Dial(ctx, url+Path, &websocket.DialOptions{HTTPClient: &http.Client{Transport: transport}}) //nolint:bodyclose // the library does
+	return socket, address, err
 }
 
 // Peer is the far end of an accepted connection.
@@ -100,6 +119,9 @@ func Accept(w http.ResponseWriter, r *http.Request, identity tls.Certificate) (*
 		return nil, errors.Join(err, conn.Close())
 	}
 	state := conn.ConnectionState()
+	if state.NegotiatedProtocol == "" {
+		return nil, errors.Join(errors.New("the peer names no protocol"), conn.Close())
+	}
 	return &Peer{Conn: conn, Purpose: state.NegotiatedProtocol, Cert: state.PeerCertificates[0]}, nil
 }
 
@@ -130,9 +152,8 @@ func protocols() *http.Protocols {
 
 // Call makes the server's end of a tunnel.
 func Call(ctx context.Context, conn net.Conn) (*http.ClientConn, error) {
-	config := settings
 	transport := &http.Transport{
-		Protocols: protocols(), HTTP2: &config, DisableCompression: true, MaxResponseHeaderBytes: 16 << 10,
+		Protocols: protocols(), HTTP2: settings(), DisableCompression: true, MaxResponseHeaderBytes: 16 << 10,
 		DialContext: func(context.Context, string, string) (net.Conn, error) { return &closer{conn, func() {}}, nil },
 	}
 	return transport.NewClientConn(ctx, "http", "agent:80")
@@ -142,8 +163,7 @@ func Call(ctx context.Context, conn net.Conn) (*http.ClientConn, error) {
 func Answer(ctx context.Context, conn net.Conn, handler http.Handler) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	config := settings
-	server := &http.Server{Handler: handler, Protocols: protocols(), HTTP2: &config, ReadHeaderTimeout: HandshakeTimeout}
+	server := &http.Server{Handler: handler, Protocols: protocols(), HTTP2: settings(), ReadHeaderTimeout: HandshakeTimeout}
 	_ = server.Serve(&oneConn{ctx: ctx, conn: &closer{conn, cancel}}) // its error is ctx's
 	_ = server.Close()
 }

@@ -49,10 +49,14 @@ func (r *Registrar) Enrol(ctx context.Context, request protocol.Enrolment, proof
 	}
 	var machine v1.Machine
 	err := retry.RetryOnConflict(retry.DefaultRetry, func() error {
+		machine = v1.Machine{} // without the identity that a lost race gave it
 		if err := r.get(ctx, request.Namespace, request.Machine, &machine); err != nil {
 			return err
 		}
 		if identity := machine.Status.Identity; identity != nil && identity.PublicKey == keyDigest(proof) {
+			if machine.Released() {
+				return errRemoved
+			}
 			return nil
 		}
 		return r.redeem(ctx, name, secret, &machine, keyDigest(proof), now)

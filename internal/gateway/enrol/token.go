@@ -34,6 +34,8 @@ func splitToken(text string) (name, secret string) {
 // errUnknown does not say which part was wrong, to one who has proved nothing.
 var errUnknown = errors.New("the token is not valid, or has been revoked")
 
+var errRemoved = errors.New("the machine has been removed")
+
 func checkSecret(token *v1.JoinToken, secret string) error {
 	if len(secret) < minSecret || subtle.ConstantTimeCompare([]byte(digest.FromString(secret)), []byte(token.Spec.SecretDigest)) != 1 {
 		return errUnknown
@@ -50,6 +52,8 @@ func checkLimits(token *v1.JoinToken, machine *v1.Machine, use v1.TokenUse, now 
 		return errors.New("the token is not for this machine")
 	case slices.ContainsFunc(machine.Spec.Roles, func(role v1.Role) bool { return !spec.Roles.Has(role) }):
 		return errors.New("the token does not allow this machine's roles")
+	case machine.DeletionTimestamp != nil:
+		return errRemoved
 	case machine.Status.Identity != nil:
 		return errors.New("another agent has enrolled as this machine; remove the machine before its name is used again")
 	case len(token.Status.UsedBy) >= int(spec.Uses) && !slices.Contains(token.Status.UsedBy, use):

@@ -1,0 +1,134 @@
+//go:build linux
+
+package agent
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"net"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"strings"
+	"testing"
+	"time"
+
+	"stockman.dev/stockman/internal/engine"
+	"stockman.dev/stockman/internal/hub"
+	"stockman.dev/stockman/internal/node"
+	"stockman.dev/stockman/internal/pki"
+	"stockman.dev/stockman/internal/protocol"
+	"stockman.dev/stockman/internal/reach"
+	"stockman.dev/stockman/internal/testenv"
+	"stockman.dev/stockman/internal/tunnel"
+)
+
+// The whole agent is tested against the gateway, in that package. The tests
+// here need a network of their own.
+func TestMain(m *testing.M) { os.Exit(testenv.Isolated(m)) }
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func startSession(t *testing.T) (agent *hub.Agent) {
+	testenv.NeedRoot(t)
+	dir, log := t.TempDir(), slog.New(slog.DiscardHandler)
+	n, err := node.Start(t.Context(), dir, "", log)
+	must(t, err)
+	t.Cleanup(n.Wait)
+	near, far := net.Pipe()
+	h := hub.New()
+	go tunnel.Answer(t.Context(), far, (&session{node: n, dir: dir, log: log}).routes())
+	go func() { _ = h.Serve(t.Context(), "m", near, func() {}) }()
+	testenv.Eventually(t, time.Minute, "the tunnel", func() error {
+		agent, err = h.Agent("m")
+		return err
+	})
+	return agent
+}
+
+func TestServerReachesTheAPIAndNoImpostor(t *testing.T) {
+	agent := startSession(t)
+	call := func(ca pki.Pair) (string, error) {
+		config, done, err := reach.Config(&engine.Record{Keys: map[engine.KeyUse]engine.Ring{engine.ClusterCA: {{Pair: ca}}}}, agent)
+		must(t, err)
+		defer done()
+		ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+		defer cancel()
+		request, err := http.NewRequestWithContext(ctx, http.MethodGet, config.Host, nil)
+		must(t, err)
+		response, err := config.Transport.RoundTrip(request)
+		if err != nil {
+			return "", err
+		}
+		defer response.Body.Close()
+		text, err := io.ReadAll(response.Body)
+		return string(text), err
+	}
+	ca, err := pki.NewCA("cluster", time.Now())
+	other, otherErr := pki.NewCA("other", time.Now())
+	must(t, errors.Join(err, otherErr))
+	if _, err := call(ca); err == nil || !strings.Contains(err.Error(), "connection refused") {
+		t.Errorf("with no API server: %v", err)
+	}
+
+	pair, err := ca.Issue(pki.Request{Hosts: []string{"kubernetes.default"}, Life: time.Hour}, time.Now())
+	must(t, err)
+	cert, err := pair.TLS()
+	roots, rootsErr := pki.Pool(ca.Cert)
+	listener, listenErr := net.Listen("tcp", fmt.Sprint("127.0.0.1:", protocol.APIPort))
+	must(t, errors.Join(err, rootsErr, listenErr))
+	const padding = 3 << 20 // several windows of flow control
+	api := &httptest.Server{
+		Listener: listener, TLS: &tls.Config{Certificates: []tls.Certificate{cert}, ClientCAs: roots, ClientAuth: tls.RequireAndVerifyClientCert},
+		Config: &http.Server{Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			fmt.Fprint(w, r.TLS.PeerCertificates[0].Subject.CommonName, strings.Repeat(" ", padding))
+		})},
+	}
+	api.StartTLS()
+	defer api.Close()
+	if text, err := call(ca); err != nil || text != "stockman:server"+strings.Repeat(" ", padding) {
+		t.Errorf("got %d bytes, %v", len(text), err)
+	}
+	if _, err := call(other); err == nil || !strings.Contains(err.Error(), "unknown authority") {
+		t.Errorf("with another cluster's API server: %v", err)
+	}
+}
+
+func TestKernelSettingIsMadeOrExplained(t *testing.T) {
+	agent := startSession(t)
+	const setting = "net/ipv4/ip_default_ttl" // each network namespace has its own
+	for epoch, c := range []struct{ name, problem string }{{"net/ipv4/no_such_setting", "no_such_setting"}, {setting, ""}} {
+		must(t, agent.Order(t.Context(), protocol.RouteConfig, protocol.NodeConfig{
+			Format: protocol.ConfigFormat, Cluster: "c", Epoch: int64(epoch), Sysctls: map[string]string{c.name: "77"},
+		}))
+		testenv.Eventually(t, time.Minute, c.name, func() error {
+			value, _ := os.ReadFile("/proc/sys/" + c.name)
+			if report, _ := agent.Report(); !strings.Contains(report.Problem, c.problem) || c.problem == "" && string(value) != "77\n" {
+				return fmt.Errorf("it is %q, and the problem %q", value, report.Problem)
+			}
+			return nil
+		})
+	}
+}
+
+func TestPodsCanUse(t *testing.T) {
+	for text, want := range map[string]bool{
+		"search a\nnameserver 192.0.2.1\n":              true,
+		"nameserver 192.0.2.1\nnameserver 127.0.0.53\n": false,
+		"nameserver ::1":                                false,
+		"# nameserver 192.0.2.1\n":                      false,
+	} {
+		if podsCanUse(text) != want {
+			t.Errorf("%q: want %v", text, want)
+		}
+	}
+}

@@ -1,0 +1,101 @@
+package gateway
+
+import (
+	"net"
+	"net/http"
+	"net/netip"
+	"sync"
+	"time"
+
+	"golang.org/x/time/rate"
+	"k8s.io/utils/lru"
+)
+
+// requestLimit bounds reading a request and writing its answer, until its
+// sender has proved who it is.
+const requestLimit = 30 * time.Second
+
+// sourceOf names the sender that limits apply to. One IPv6 host has a whole /64.
+func sourceOf(remote string) string {
+	parsed, err := netip.ParseAddrPort(remote)
+	if err != nil {
+		return remote
+	}
+	address := parsed.Addr().Unmap()
+	if address.Is6() {
+		return netip.PrefixFrom(address, 64).Masked().String()
+	}
+	return address.String()
+}
+
+// maxConnections is the most that one address may have open, tunnels aside.
+const maxConnections = 512
+
+// connections closes those beyond maxConnections, before their handshake.
+type connections struct {
+	mu   sync.Mutex
+	open map[string]int
+}
+
+func (c *connections) track(conn net.Conn, state http.ConnState) {
+	source := sourceOf(conn.RemoteAddr().String())
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	switch state {
+	case http.StateNew:
+		if c.open[source]++; c.open[source] > maxConnections {
+			_ = conn.Close()
+		}
+	case http.StateHijacked, http.StateClosed:
+		if c.open[source]--; c.open[source] == 0 {
+			delete(c.open, source)
+		}
+	case http.StateActive, http.StateIdle:
+	}
+}
+
+// Limits on one address's tunnels that have not proved who they are.
+// Success costs nothing, so a whole fleet may reconnect from behind one NAT.
+const (
+	failuresPerSecond = 2
+	failureBurst      = 30
+	maxUnproved       = 256
+	addressesKept     = 4096
+)
+
+// strangers caps the work that can be caused before authentication.
+type strangers struct {
+	mu      sync.Mutex
+	sources *lru.Cache
+}
+
+type stranger struct {
+	failures *rate.Limiter
+	unproved int
+}
+
+// admit reports whether an address may try. If so, settle takes the outcome.
+func (s *strangers) admit(address string) (settle func(proved bool), ok bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.sources == nil {
+		s.sources = lru.New(addressesKept)
+	}
+	known, _ := s.sources.Get(address)
+	source, ok := known.(*stranger)
+	if !ok {
+		source = &stranger{failures: rate.NewLimiter(failuresPerSecond, failureBurst)}
+		s.sources.Add(address, source)
+	}
+	if source.failures.Tokens() < 1 || source.unproved >= maxUnproved {
+		return nil, false
+	}
+	source.unproved++
+	return func(proved bool) {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		if source.unproved--; !proved {
+			source.failures.Reserve()
+		}
+	}, true
+}

@@ -1,0 +1,95 @@
+//go:build linux
+
+package gateway_test
+
+import (
+	"crypto/x509"
+	"encoding/json"
+	"errors"
+	"net/http"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/opencontainers/go-digest"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	v1 "stockman.dev/stockman/api/v1"
+	"stockman.dev/stockman/internal/engine"
+	"stockman.dev/stockman/internal/engine/render"
+	"stockman.dev/stockman/internal/pki"
+	"stockman.dev/stockman/internal/protocol"
+	"stockman.dev/stockman/internal/record"
+)
+
+const credentialRoute = "POST /v1/namespaces/ns/clusters/prod/credential"
+
+// addCluster returns the cluster's record, and a request for a credential with the key that it is on.
+func (r *rig) addCluster() (*engine.Record, protocol.CredentialRequest, []byte) {
+	cluster := &v1.Cluster{ObjectMeta: metav1.ObjectMeta{Namespace: "ns", Name: "prod"}, Status: v1.ClusterStatus{Endpoint: "https://192.0.2.1:6443"}}
+	rec, err := record.New(engine.Pin{Version: "v1.30.0"}, time.Now())
+	r.must(err)
+	r.must(errors.Join(r.store.Create(r.Context(), cluster), record.Of(client.ObjectKeyFromObject(cluster)).Save(r.Context(), r.store, rec)))
+	key, keyPEM, err := pki.NewKey()
+	r.must(err)
+	public, err := x509.MarshalPKIXPublicKey(key.Public())
+	r.must(err)
+	return rec, protocol.CredentialRequest{PublicKey: public, Life: time.Hour}, keyPEM
+}
+
+func TestRBACDecidesEachUserRoute(t *testing.T) {
+	r := startRig(t)
+	r.invite()
+	r.logTo("agent.log")
+	_, request, _ := r.addCluster()
+	alice, bob := r.identity(r.userCA, "alice"), r.identity(r.userCA, "bob")
+	for _, c := range []struct{ route, body, right string }{
+		{"PUT /v1/blobs/" + digest.FromString("x").String(), "x", "alice create blobs/ /"},
+		{credentialRoute, string(protocol.JSON(request)), "alice create clusters/credential ns/prod"},
+		{"GET /v1/namespaces/ns/machines/m/log", "", "alice get machines/log ns/m"},
+	} {
+		expect := func(who string, got, want int) {
+			if got != want {
+				t.Errorf("%s by %s: status %d, want %d", c.route, who, got, want)
+			}
+		}
+		r.rights.Store(c.right, true)
+		status, _ := r.ask(anonymous, c.route, c.body)
+		expect("nobody", status, http.StatusUnauthorized)
+		status, _ = r.ask(bob, c.route, c.body)
+		expect("another user", status, http.StatusForbidden)
+		status, _ = r.ask(alice, c.route, c.body)
+		expect("the right's holder", status, http.StatusOK)
+		r.rights.Clear()
+		status, _ = r.ask(alice, c.route, c.body)
+		expect("its former holder", status, http.StatusForbidden)
+	}
+}
+
+func TestCredentialIsInTheCallersNameAndLimitedInTime(t *testing.T) {
+	r := startRig(t)
+	rec, request, key := r.addCluster()
+	r.rights.Store("alice create clusters/credential ns/prod", true)
+	alice := r.identity(r.userCA, "alice")
+
+	_, text := r.ask(alice, credentialRoute, string(protocol.JSON(request)))
+	var credential protocol.Credential
+	r.must(json.Unmarshal([]byte(text), &credential))
+	pair, err := pki.Pair{Cert: credential.Cert, Key: key}.TLS()
+	r.must(err)
+	roots, err := pki.Pool(rec.Keys[engine.ClusterCA].Bundle())
+	r.must(err)
+	_, err = pair.Leaf.Verify(x509.VerifyOptions{Roots: roots, KeyUsages: []x509.ExtKeyUsage{x509.ExtKeyUsageClientAuth}})
+	r.must(err)
+	if s := pair.Leaf.Subject; s.CommonName != "alice" || !slices.Equal(s.Organization, []string{render.AdminGroup}) || time.Until(pair.Leaf.NotAfter) > time.Hour {
+		t.Errorf("it is for %v until %v", s, pair.Leaf.NotAfter)
+	}
+
+	for _, request.Life = range []time.Duration{0, 2 * pki.Year} {
+		if _, text := r.ask(alice, credentialRoute, string(protocol.JSON(request))); !strings.Contains(text, "cannot be revoked") {
+			t.Errorf("a life of %v got %q", request.Life, text)
+		}
+	}
+}
