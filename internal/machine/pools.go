@@ -27,9 +27,12 @@ func Plan(cluster *v1.Cluster, machines []v1.Machine) Changes {
 	var changes Changes
 	pools, wanted := map[string]bool{}, map[string]*v1.Machine{}
 	for _, pool := range cluster.Spec.SelfManaged.Pools {
+		number := 1
 		for i := range pool.Size() {
-			m := ofPool(cluster, &pool, i)
-			wanted[m.Name] = m
+			m := ofPool(cluster, &pool, i, number)
+			if wanted[m.Name] = m; m.Spec.NodeName == "" {
+				number++
+			}
 		}
 	}
 	for _, have := range machines {
@@ -68,8 +71,9 @@ func sameHost(want, have *v1.Machine) bool {
 }
 
 // ofPool returns a pool's ith Machine. A listed host's name does not depend on
-// its place in the list, so that removing one leaves the others alone.
-func ofPool(cluster *v1.Cluster, pool *v1.Pool, i int) *v1.Machine {
+// its place in the list, so that removing one leaves the others alone. A local
+// one with no name takes number, which counts only its like.
+func ofPool(cluster *v1.Cluster, pool *v1.Pool, i, number int) *v1.Machine {
 	m := &v1.Machine{
 		ObjectMeta: metav1.ObjectMeta{
 			Namespace: cluster.Namespace, Labels: map[string]string{v1.LabelCluster: cluster.Name, v1.LabelPool: pool.Name},
@@ -78,10 +82,10 @@ func ofPool(cluster *v1.Cluster, pool *v1.Pool, i int) *v1.Machine {
 		Spec: v1.MachineSpec{ClusterName: cluster.Name, Roles: pool.Roles},
 	}
 	var host v1.Host
-	suffix := strconv.Itoa(i + 1)
+	suffix := strconv.Itoa(number)
 	if pool.SSH != nil {
 		entry := pool.SSH.Hosts[i]
-		host, suffix = entry.Host, protocol.Hash(entry.Address)[:6]
+		host, suffix = entry.Host, protocol.Hash(entry.Address)[:10]
 		m.Spec.SSH = &v1.SSHMachine{SSHLogin: pool.SSH.SSHLogin, SSHAddress: entry.SSHAddress}
 	} else {
 		m.Spec.Local = &v1.LocalMachine{LocalSettings: pool.Local.LocalSettings}

@@ -7,12 +7,14 @@ import (
 	"crypto/rsa"
 	"crypto/x509"
 	"encoding/pem"
+	"errors"
 	"fmt"
 	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/version"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "stockman.dev/stockman/api/v1"
@@ -67,6 +69,9 @@ func Decode(text []byte) (*engine.Record, error) {
 	}
 	if r.Pinned.Renderer > render.Revision {
 		return nil, fmt.Errorf("written by a newer Stockman (renderer %d; this one has %d): run that version", r.Pinned.Renderer, render.Revision)
+	}
+	if _, err := version.ParseGeneric(r.Pinned.Version); err != nil || r.ID == "" {
+		return nil, errors.New("damaged: it lacks its ID or its version")
 	}
 	for _, use := range append([]engine.KeyUse{engine.ServiceAccountKey, engine.EncryptionKey}, engine.Authorities...) {
 		if len(r.Keys[use]) == 0 {

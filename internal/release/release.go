@@ -14,6 +14,7 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/version"
@@ -74,12 +75,12 @@ func Pin(r, builtInRelease *v1.Release) engine.Pin {
 	}
 	for arch, programs := range pin.Programs {
 		for _, p := range builtInRelease.Spec.Programs {
-			if _, has := programs[p.Name]; !has && !slices.Contains(kubernetes, p.Name) {
-				if p.Arch != arch {
-					delete(pin.Programs, arch)
-				}
+			if programs[p.Name] == "" && p.Arch == arch && !slices.Contains(kubernetes, p.Name) {
 				programs[p.Name] = string(p.Digest)
 			}
+		}
+		if slices.ContainsFunc(builtInRelease.Spec.Programs, func(p v1.Program) bool { return programs[p.Name] == "" }) {
+			delete(pin.Programs, arch)
 		}
 	}
 	return pin
@@ -138,6 +139,9 @@ func (f *Folder) add(name, path string) error {
 	if !ok {
 		return fmt.Errorf("%s is for %s; Stockman runs on amd64 and arm64", path, executable.Machine)
 	}
+	if others := f.Release.Spec.Programs; len(others) > 0 && others[0].Arch != arch {
+		return fmt.Errorf("%s is for %s and %s is for %s; a folder's programs must be of one architecture", path, arch, others[0].Name, others[0].Arch)
+	}
 	digest, err := blob.FileDigest(path)
 	if err != nil {
 		return err
@@ -148,6 +152,8 @@ func (f *Folder) add(name, path string) error {
 }
 
 func askVersion(ctx context.Context, path string) (string, error) {
+	ctx, cancel := context.WithTimeout(ctx, time.Minute)
+	defer cancel()
 	out, err := exec.CommandContext(ctx, path, "--version").Output()
 	if err != nil {
 		return "", fmt.Errorf("run %s --version: %w; add the release from a host that can run it", path, err)

@@ -26,7 +26,7 @@ func Names(r io.Reader) ([]string, error) {
 	defer plain.Close()
 	var docker []struct{ RepoTags []string }
 	var index oci.Index
-	for entries := tar.NewReader(plain); ; {
+	for entries := tar.NewReader(endless{plain}); ; {
 		entry, err := entries.Next()
 		if errors.Is(err, io.EOF) {
 			break
@@ -43,6 +43,10 @@ func Names(r io.Reader) ([]string, error) {
 			return nil, fmt.Errorf("its %s is damaged: %w", entry.Name, err)
 		}
 	}
+	// A compressed stream's checksum comes after the archive's own end.
+	if _, err := io.Copy(io.Discard, plain); err != nil {
+		return nil, fmt.Errorf("not a whole image archive: %w", err)
+	}
 
 	var names []string
 	for _, image := range docker {
@@ -57,4 +61,19 @@ func Names(r io.Reader) ([]string, error) {
 		return nil, errors.New("it holds no image with a name")
 	}
 	return slices.Compact(names), nil
+}
+
+// endless makes it an error to read past the end. A whole archive stops its
+// reader with a closing mark, but archive/tar also accepts one cut between entries.
+type endless struct{ io.Reader }
+
+func (e endless) Read(p []byte) (int, error) {
+	n, err := e.Reader.Read(p)
+	switch {
+	case !errors.Is(err, io.EOF):
+		return n, err
+	case n > 0:
+		return n, nil
+	}
+	return 0, io.ErrUnexpectedEOF
 }
