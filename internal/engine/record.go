@@ -35,6 +35,8 @@ type Record struct {
 	APIs []Peer `json:"apis,omitempty"`
 	// Slots are the machines that have been taken out to restart.
 	Slots []Slot `json:"slots,omitempty"`
+	// Outage is since when, with a slot held, no API server has answered.
+	Outage time.Time `json:"outage,omitzero"`
 }
 
 // Clone returns a copy that may be changed. Keys' bytes are shared, since a

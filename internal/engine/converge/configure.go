@@ -59,12 +59,12 @@ func (p *pass) configureMachines() {
 			p.targets = append(p.targets, p.target(m))
 		}
 	}
-	// The broken go first, since they are out already and may be what the rest
-	// are waiting for. Then what others stand on does.
-	slices.SortStableFunc(p.targets, func(a, b target) int {
-		return cmp.Or(cmp.Compare(a.soundness(), b.soundness()), cmp.Compare(a.tier(), b.tier()))
-	})
 	p.freeSlots()
+	// Machines that are out already go first, with a slot or broken, since they
+	// may be what the rest are waiting for. Then what others stand on does.
+	slices.SortStableFunc(p.targets, func(a, b target) int {
+		return cmp.Or(cmp.Compare(p.slotOf(b.ID), p.slotOf(a.ID)), cmp.Compare(a.soundness(), b.soundness()), cmp.Compare(a.tier(), b.tier()))
+	})
 	for _, t := range p.targets {
 		switch {
 		case t.current:

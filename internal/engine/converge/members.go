@@ -115,10 +115,17 @@ func (p *pass) advanceChange() {
 		// etcd refuses until the learner has caught up. One that has data cannot
 		// make way for a dead member's removal, and its vote only adds to the quorum.
 		ailing := slices.ContainsFunc(p.record.Etcd, func(peer engine.Peer) bool { return !p.healthy(peer) && !p.leaving(peer) })
-		if p.isUsable(m) && m.Report.Process(protocol.Etcd).State.Runs() && !p.restartInDoubt(m.ID) && !ailing {
+		if !ailing && p.learnerMayRun(m) {
 			order(protocol.Promote, "give %s a vote in etcd")
 		}
 	}
+}
+
+// learnerMayRun reports whether a learner has been started with the config that
+// it will keep. One that has exited twice counts as failing until it is healthy,
+// which it cannot be before it has a vote.
+func (p *pass) learnerMayRun(m *engine.Machine) bool {
+	return p.isUsable(m) && p.target(m).current && m.Report.Process(protocol.Etcd).State != protocol.Waiting
 }
 
 func (p *pass) dropVoters(gone func(engine.Peer) bool) {

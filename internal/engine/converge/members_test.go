@@ -208,3 +208,51 @@ func TestAServerStaysUntilQueuedMachinesKnowItsSuccessor(t *testing.T) {
 		})
 	}
 }
+
+func TestALearnerThatExitedAtFirstStillGetsItsVote(t *testing.T) {
+	forSeeds(t, 3, func(c cluster) {
+		c.create("ec1")
+		c.add("e2")
+		c.until("e2 is admitted", func() bool { return c.Record().Member != nil && c.Record().Member.Admitted })
+		c.PowerOff("ec1")
+		c.run(30)
+		c.waitsFor("e2", engine.ComponentFailing, "cannot fetch cluster info")
+		c.PowerOn("ec1")
+		c.settle()
+	})
+}
+
+func TestAJoinAndASlotDoNotWaitForEachOther(t *testing.T) {
+	forSeeds(t, 12, func(c cluster) {
+		c.create("ec1 e2 e3")
+		c.SetArgs(protocol.Kubelet, hang)
+		c.add("e4")
+		c.dawdle(11)
+		c.SetArgs(protocol.Kubelet, nil)
+		c.SetArgs(protocol.Etcd, tuned)
+		c.settle()
+	})
+}
+
+func TestAMemberThatLeftUnseenIsStillReleased(t *testing.T) {
+	forSeeds(t, 6, func(c cluster) {
+		c.create("ec1 e2 e3 e4 e5")
+		c.Delete("e5")
+		c.until("e5 leaves", func() bool { return len(c.Voters()) == 4 })
+		c.Vanish("e4")
+		c.settle()
+		c.equal("machines", c.Machines(), "e2 e3 ec1")
+	})
+}
+
+func TestALearnerAddedJustAsItsMachineIsDeletedIsRemoved(t *testing.T) {
+	forSeeds(t, 5, func(c cluster) {
+		c.create("ec1")
+		c.add("e2")
+		c.until("e2 is a learner", func() bool { return len(c.Learners()) > 0 })
+		c.Delete("e2")
+		c.settle()
+		c.create("e3")
+		c.equal("voters", c.Voters(), "e3 ec1")
+	})
+}

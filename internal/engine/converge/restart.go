@@ -57,6 +57,11 @@ func (p *pass) freeSlots() {
 			return m.Report.Node != nil && m.Report.Node.Ready && !slices.ContainsFunc(m.Report.Processes, unready)
 		}
 	})
+	if len(p.record.Slots) == 0 || p.apiMachine() != nil {
+		p.record.Outage = time.Time{}
+	} else if p.record.Outage.IsZero() {
+		p.record.Outage = p.now
+	}
 }
 
 // restart hands out a config that stops processes, claiming a slot if it needs
@@ -64,7 +69,8 @@ func (p *pass) freeSlots() {
 func (p *pass) restart(t target) {
 	at := p.slotOf(t.ID)
 	queue := func(until string) {
-		// What is wrong with the machine as it is may be what the queue waits for.
+		// What the machine lacks as it is may be what the queue waits for.
+		p.supply(t)
 		p.explain(t.Machine)
 		p.wait(t.Machine, engine.Queued, "it will "+t.reason()+" once "+until, "")
 	}
@@ -74,7 +80,7 @@ func (p *pass) restart(t target) {
 			"Bring back the unhealthy etcd machines, or remove them.")
 		return
 	case at >= 0:
-	case p.onlyMends(t):
+	case p.onlyMends(t) || p.isLearner(t):
 		p.configure(t.Machine, t.config, t.reason())
 		return
 	case len(p.record.Slots) >= budget && !p.slotsWaitFor(t):
@@ -100,12 +106,21 @@ func (p *pass) onlyMends(t target) bool {
 	})
 }
 
+// isLearner reports whether t is joining etcd. It needs no slot, since it is not
+// yet in service, and the holder of one may be waiting for it to finish.
+func (p *pass) isLearner(t target) bool {
+	change := p.record.Member
+	return change != nil && change.Admitted && change.Peer.ID == t.ID
+}
+
 // slotsWaitFor reports whether the machines that are out may be unable to come
-// back until t has restarted: they have had their time, no API answers, and the
-// change has not broken on them the server that it might mend on t.
+// back until t has restarted: they have had their time, no API has answered for
+// as long, and the change has not broken on them the server that it might mend
+// on t.
 func (p *pass) slotsWaitFor(t target) bool {
 	at := slices.IndexFunc(t.restarts, func(r protocol.ProcessReport) bool { return serves(r) && unready(r) })
-	return at >= 0 && p.apiMachine() == nil && !slices.ContainsFunc(p.record.Slots, func(slot engine.Slot) bool {
+	lasting := !p.record.Outage.IsZero() && p.now.Sub(p.record.Outage) >= restartTime
+	return at >= 0 && lasting && !slices.ContainsFunc(p.record.Slots, func(slot engine.Slot) bool {
 		m := p.byID[slot.Machine]
 		return p.young(slot) || m.Link == engine.LinkUp && failing(m.Report.Process(t.restarts[at].Name))
 	})
@@ -122,7 +137,7 @@ func (p *pass) etcdCanPause(t target) bool {
 	switch voters := len(p.record.Etcd); {
 	case !engine.Has(p.record.Etcd, t.ID):
 		// A learner, which may have been promoted unseen.
-		return (p.change == nil || p.change.verb != protocol.Promote) && (p.healthyVoters() == 0 || p.dependableVoters("") == voters)
+		return p.healthyVoters() == 0 || p.dependableVoters("") >= min(quorum(voters+1), voters)
 	case p.healthyVoters() == 0:
 		return true // there is no quorum to keep
 	case change != nil && (change.Leaving || change.Admitted) && own.State == protocol.Ready:

@@ -141,7 +141,9 @@ func (w *World) checkConfig(m *machine, next *config) {
 			}
 		}
 	}
-	if len(stops) > 0 && !m.Deleting && !w.recent(m.conduct.failingAt) {
+	// A machine on its way into etcd or out of the cluster is not in service.
+	joining := w.record.Member != nil && w.record.Member.Peer.ID == m.ID
+	if len(stops) > 0 && !joining && !m.Deleting && !w.recent(m.conduct.failingAt) {
 		w.checkBudget(m)
 		m.conduct.out = append(m.conduct.out, stops...)
 	}
