@@ -119,7 +119,8 @@ func TestStreamLastsExactlyAsLongAsItsRight(t *testing.T) {
 				r.rights.Store("alice get machines/log ns/m", true)
 				r.rights.Store("alice create blobs/ /", true)
 				transport := r.transport(r.identity(r.userCA, "alice"))
-				transport.ForceAttemptHTTP2 = useHTTP2
+				// Without keep-alives, net/http's client can give two requests one single-use connection.
+				transport.ForceAttemptHTTP2, transport.DisableKeepAlives = useHTTP2, false
 				transport.DialContext = func(context.Context, string, string) (net.Conn, error) { return p.dial("192.0.2.1"), nil }
 				user := &http.Client{Transport: transport}
 
@@ -128,8 +129,10 @@ func TestStreamLastsExactlyAsLongAsItsRight(t *testing.T) {
 				id := digest.FromString("slow").String()
 				upload, err := http.NewRequest(http.MethodPut, r.url()+"/v1/blobs/"+id, content)
 				r.must(err)
+				ended := make(chan error, 1)
 				go func() {
-					if response, err := user.Do(upload); err == nil {
+					response, err := user.Do(upload)
+					if ended <- err; err == nil {
 						_ = response.Body.Close()
 					}
 				}()
@@ -143,7 +146,7 @@ func TestStreamLastsExactlyAsLongAsItsRight(t *testing.T) {
 					t.Fatalf("the log gave %q, %v", line, err)
 				}
 				if partial, _ := os.ReadDir(string(r.Blobs)); len(partial) != 1 {
-					t.Fatal("the slow upload was cut off")
+					t.Fatalf("the slow upload was cut off: %v", <-ended)
 				}
 
 				r.rights.Clear()
