@@ -72,7 +72,15 @@ func mendMachines(c cluster) {
 	}
 }
 
-func TestGuaranteesHoldUnderChaos(t *testing.T) { forSeeds(t, 60, chaos) }
+func TestGuaranteesHoldUnderChaos(t *testing.T) { forSeeds(t, 30, chaos) }
+
+// These seeds reach rare states: a machine queued before it has its programs,
+// marks due while no API is reachable, and an old slot in a short outage.
+func TestGuaranteesHoldInRareStates(t *testing.T) {
+	for _, seed := range []uint64{159, 204, 306, 343, 409, 506, 535} {
+		chaos(cluster{t: t, seed: seed}.fresh())
+	}
+}
 
 func TestDecideIsPure(t *testing.T) {
 	forSeeds(t, 3, func(c cluster) {
