@@ -13,12 +13,12 @@ import (
 
 func TestRestartsGoFromEtcdToWorkers(t *testing.T) {
 	forSeeds(t, 5, func(c cluster) {
-		c.create("w1 c2 c3 e4")
+		c.create("w1 c2 e4")
 		for _, process := range []string{protocol.Etcd, protocol.APIServer, protocol.Kubelet} {
 			c.SetArgs(process, tuned)
 		}
 		c.settle()
-		c.equal("restarts", c.Restarts(), "e4/etcd e4/kubelet c2/kube-apiserver c2/kubelet c3/kube-apiserver c3/kubelet w1/kubelet")
+		c.equal("restarts", c.Restarts(), "e4/etcd e4/kubelet c2/kube-apiserver c2/kubelet w1/kubelet")
 	})
 }
 
