@@ -122,12 +122,17 @@ spec:
                     machineName:
                       description: MachineName names the Machine.
                       type: string
+                    machineUID:
+                      description: MachineUID tells it from a later Machine of the
+                        same name.
+                      type: string
                     publicKey:
                       description: PublicKey is the digest of its agent's public key.
                       pattern: ^sha256:[0-9a-f]{64}$
                       type: string
                   required:
                   - machineName
+                  - machineUID
                   - publicKey
                   type: object
                 type: array

@@ -1,6 +1,9 @@
 package v1
 
-import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+import (
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+)
 
 // JoinToken invites agents to enrol as Machines of one Cluster. It holds only
 // a digest of the token, so reading it gives nothing usable. Deleting it
@@ -62,6 +65,8 @@ type JoinTokenStatus struct {
 type TokenUse struct {
 	// MachineName names the Machine.
 	MachineName string `json:"machineName"`
+	// MachineUID tells it from a later Machine of the same name.
+	MachineUID types.UID `json:"machineUID"`
 	// PublicKey is the digest of its agent's public key.
 	PublicKey Digest `json:"publicKey"`
 }

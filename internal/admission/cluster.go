@@ -34,6 +34,7 @@ func (r *Report) checkCluster(c *v1.Cluster) {
 	r.checkClusterName(c.Name, spec.Pools)
 	r.checkVersion(c.Spec.KubernetesVersion)
 	r.checkPools(spec.Pools, r.checkNetwork(spec))
+	r.checkMadeNames(c, spec.Pools)
 	r.checkSANs(spec.API.SANs)
 	r.checkComponents(spec.Components)
 	for i, image := range spec.Images {

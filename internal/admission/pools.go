@@ -12,10 +12,14 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	v1 "stockman.dev/stockman/api/v1"
+	"stockman.dev/stockman/internal/machine"
 )
 
 // maxNodeName is the longest value of a label, which kubernetes.io/hostname is.
 const maxNodeName = 63
+
+// maxPool is the most machines that the schema lets a pool have.
+const maxPool = 1000
 
 const (
 	labelKeyForm   = "use up to 63 letters, digits, '-', '_' and '.', after an optional prefix such as example.com/"
@@ -45,6 +49,33 @@ func (r *Report) checkPools(pools []v1.Pool, network ranges) {
 	}
 	if i := slices.IndexFunc(pools, func(p v1.Pool) bool { return p.SSH != nil }); i >= 0 {
 		r.warnNoSSH(poolsPath.Index(i).Child("ssh"))
+	}
+}
+
+// checkMadeNames checks the names that pools make up for hosts that have none:
+// they must fit, and not be ones that the user has given to other hosts.
+func (r *Report) checkMadeNames(c *v1.Cluster, pools []v1.Pool) {
+	given, made := sets.New[string](), map[string]int{}
+	for i, pool := range pools {
+		if pool.Local == nil && pool.SSH == nil || pool.Size() > maxPool {
+			continue // the schema reports these
+		}
+		for _, m := range machine.OfPool(c, &pool) {
+			if m.Spec.NodeName != "" {
+				given.Insert(m.Name, m.Spec.NodeName)
+			} else {
+				made[m.Name] = i
+			}
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(made)) {
+		at := poolsPath.Index(made[name])
+		if given.Has(name) {
+			r.errorf(at, "makes a machine %s, which is also what a named host would be called; rename that host", brief(name))
+		} else if len(name) > maxNodeName && pools[made[name]].SSH != nil {
+			r.errorf(at, "would name a Node %s, which is over %d characters; name its hosts, or shorten the pool's name", brief(name), maxNodeName)
+			return
+		}
 	}
 }
 

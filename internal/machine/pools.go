@@ -27,12 +27,8 @@ func Plan(cluster *v1.Cluster, machines []v1.Machine) Changes {
 	var changes Changes
 	pools, wanted := map[string]bool{}, map[string]*v1.Machine{}
 	for _, pool := range cluster.Spec.SelfManaged.Pools {
-		number := 1
-		for i := range pool.Size() {
-			m := ofPool(cluster, &pool, i, number)
-			if wanted[m.Name] = m; m.Spec.NodeName == "" {
-				number++
-			}
+		for _, m := range OfPool(cluster, &pool) {
+			wanted[m.Name] = m
 		}
 	}
 	for _, have := range machines {
@@ -68,6 +64,18 @@ func sameHost(want, have *v1.Machine) bool {
 	return want.Labels[v1.LabelPool] == have.Labels[v1.LabelPool] && want.Spec.NodeName == have.Spec.NodeName &&
 		(want.Spec.Local == nil) == (have.Spec.Local == nil) &&
 		slices.Equal(slices.Sorted(slices.Values(want.Spec.Roles)), slices.Sorted(slices.Values(have.Spec.Roles)))
+}
+
+// OfPool returns the Machines that a pool, which has a source, asks for.
+func OfPool(cluster *v1.Cluster, pool *v1.Pool) []*v1.Machine {
+	var machines []*v1.Machine
+	for i, number := 0, 1; i < pool.Size(); i++ {
+		m := ofPool(cluster, pool, i, number)
+		if machines = append(machines, m); m.Spec.NodeName == "" {
+			number++
+		}
+	}
+	return machines
 }
 
 // ofPool returns a pool's ith Machine. A listed host's name does not depend on

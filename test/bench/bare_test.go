@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"testing"
 	"time"
@@ -59,7 +60,7 @@ func bareAPIServer(dir, address string) []string {
 	return strings.Fields(strings.ReplaceAll(`kube-apiserver --etcd-servers=http://127.0.0.1:2379 --authorization-mode=Node,RBAC
 		--service-cluster-ip-range=10.96.0.0/16 --advertise-address=`+address+`
 		--client-ca-file=@/ca.crt --tls-cert-file=@/admin.crt --tls-private-key-file=@/admin.key
-		--service-account-issuer=https://bare --service-account-key-file=@/admin.key --service-account-signing-key-file=@/admin.key`, "@", dir))
+		--service-account-issuer=https://bare --service-account-key-file=@/admin.crt --service-account-signing-key-file=@/admin.key`, "@", dir))
 }
 
 func awaitAPI(b *testing.B, cluster kubernetes.Interface) {
@@ -127,11 +128,18 @@ func bareStart(b *testing.B, image string) time.Duration {
 	host := local.Open(b.TempDir(), local.Options{})
 	var running sync.WaitGroup
 	defer running.Wait()
-	defer func() { rig.Must(b, host.Purge(b.Context())) }()
+	var ending atomic.Bool
+	defer func() { ending.Store(true); rig.Must(b, host.Purge(b.Context())) }()
 	machines := bareMachines(b, host, dir, image)
 	first := machines[0]
 	cluster := rig.Clientset(b, bareKeys(b, dir, first.address.String()))
-	start := func(n bareNode, line string) { running.Go(func() { _ = n.command(line).Run() }) } // the purge ends them
+	start := func(n bareNode, line string) {
+		running.Go(func() {
+			if _, err := rig.Output(n.command(line)); !ending.Load() {
+				b.Errorf("a bare program ended: %v", err)
+			}
+		})
+	}
 
 	began := time.Now()
 	start(first, "exec "+kube+" etcd --data-dir=/var/lib/etcd")
@@ -172,8 +180,15 @@ func bareMachines(b *testing.B, host *local.Host, dir, image string) []bareNode 
 plugins."io.containerd.cri.v1.images".pinned_images.sandbox = %q
 plugins."io.containerd.cri.v1.runtime" = {restrict_oom_score_adj = true, disable_apparmor = true, cni = {bin_dirs = [%q]}}
 `, webImage, cni)),
-		write("kubelet.yaml", `{apiVersion: kubelet.config.k8s.io/v1beta1, kind: KubeletConfiguration, failCgroupV1: false, failSwapOn: false,
-oomScoreAdj: 0, imageGCHighThresholdPercent: 100, evictionHard: {nodefs.available: 0%}}`),
+		write("kubelet.yaml", `
+apiVersion: kubelet.config.k8s.io/v1beta1
+kind: KubeletConfiguration
+failCgroupV1: false
+failSwapOn: false
+oomScoreAdj: 0
+imageGCHighThresholdPercent: 100
+evictionHard: {nodefs.available: 0%}
+`),
 	))
 	machines := make([]bareNode, nodes)
 	for i := range machines {

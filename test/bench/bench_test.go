@@ -54,7 +54,7 @@ func (t *table) add(what, ours, bare string, result, limit float64, unit string)
 	target := "none"
 	if limit > 0 {
 		if target = fmt.Sprintf("at most %g%s", limit, unit); result > limit {
-			t.Errorf("%s: %.2f%s misses the target of %s", what, result, unit, target)
+			t.Cleanup(func() { t.Errorf("%s: %.2f%s misses the target of %s", what, result, unit, target) })
 		}
 	}
 	t.rows = append(t.rows, fmt.Sprintf("%s\t%s\t%s\t%.2f%s\t%s", what, ours, bare, result, unit, target))
@@ -120,6 +120,9 @@ func until(b *testing.B, what string, done func() bool) {
 		case <-limit:
 			b.Fatal("gave up waiting for " + what)
 		case <-tick:
+			if b.Failed() {
+				b.FailNow()
+			}
 		}
 	}
 }

@@ -15,6 +15,8 @@ import (
 	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/event"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 	"sigs.k8s.io/controller-runtime/pkg/source"
@@ -63,6 +65,10 @@ func (c *Controller) Add(m manager.Manager) error {
 	c.fresh = map[client.ObjectKey]bool{}
 	return builder.ControllerManagedBy(m).Named("cluster").WithOptions(controller.Options()).
 		For(&v1.Cluster{}).Watches(&v1.Machine{}, controller.ToCluster).
+		// However a Machine goes, its finalizers stripped too, its tunnel ends.
+		Watches(&v1.Machine{}, handler.Funcs{DeleteFunc: func(_ context.Context, e event.DeleteEvent, _ workqueue.TypedRateLimitingInterface[reconcile.Request]) {
+			c.Hub.Forget(e.Object.(*v1.Machine).ID())
+		}}).
 		WatchesRawSource(source.Func(func(_ context.Context, queue workqueue.TypedRateLimitingInterface[reconcile.Request]) error {
 			c.mu.Lock()
 			defer c.mu.Unlock()

@@ -103,11 +103,7 @@ func (w *world) release(ctx context.Context, cached *v1.Machine, work engine.Rel
 				return err
 			}
 		}
-		if err := controller.LetGo(ctx, w.cache, &m, v1.FinalizerMember); err != nil {
-			return err
-		}
-		w.Hub.Forget(m.ID())
-		return nil
+		return controller.LetGo(ctx, w.cache, &m, v1.FinalizerMember)
 	})
 }
 

@@ -91,7 +91,7 @@ func (r *Registrar) redeem(ctx context.Context, name, secret string, machine *v1
 	if err := checkSecret(&token, secret); err != nil {
 		return err
 	}
-	use := v1.TokenUse{MachineName: machine.Name, PublicKey: key}
+	use := v1.TokenUse{MachineName: machine.Name, MachineUID: machine.UID, PublicKey: key}
 	if err := checkLimits(&token, machine, use, now); err != nil {
 		return err
 	}

@@ -162,7 +162,12 @@ func TestOneKeyOwnsAMachine(t *testing.T) {
 func TestEnrolmentResumesAfterItsUseWasCounted(t *testing.T) {
 	s := newScene(t, func(*scene) {})
 	proof := s.newProof()
-	s.token.Status.UsedBy = []v1.TokenUse{{MachineName: "m", PublicKey: v1.Digest(digest.FromBytes(proof.RawSubjectPublicKeyInfo))}}
+	s.token.Status.UsedBy = []v1.TokenUse{{MachineName: "m", MachineUID: "an earlier one", PublicKey: v1.Digest(digest.FromBytes(proof.RawSubjectPublicKeyInfo))}}
+	s.must(s.Client.Status().Update(t.Context(), s.token))
+	_, err := s.enrol(proof)
+	s.refused(err, "used up")
+
+	s.token.Status.UsedBy[0].MachineUID = s.machine.UID
 	s.must(s.Client.Status().Update(t.Context(), s.token))
 	if _, err := s.Recognise(t.Context(), s.parse(s.enrol(proof)), s.now); err != nil {
 		t.Error(err)
