@@ -6,7 +6,6 @@ package main
 
 import (
 	"context"
-	"flag"
 	"fmt"
 	"maps"
 	"os"
@@ -18,7 +17,6 @@ import (
 
 	"github.com/containerd/containerd/v2/cmd/containerd/command"
 	ctr "github.com/containerd/containerd/v2/cmd/ctr/app"
-	"github.com/coredns/coredns/coremain"
 	"github.com/spf13/cobra"
 	"go.etcd.io/etcd/etcdctl/v3/ctlv3"
 	"go.etcd.io/etcd/etcdutl/v3/etcdutl"
@@ -40,7 +38,6 @@ import (
 
 var programs = map[string]func(){
 	"containerd":              func() { check(command.App().Run(context.Background(), os.Args)) },
-	"coredns":                 coremain.Run,
 	"ctr":                     func() { check(ctr.New().Run(context.Background(), os.Args)) },
 	"etcd":                    func() { etcdmain.Main(os.Args) },
 	"etcdctl":                 ctlv3.MustStart,
@@ -67,26 +64,9 @@ func main() {
 		os.Exit(2)
 	}
 	check(stampVersion())
-	undoOthers(filepath.Base(os.Args[0]))
+	// etcdctl turns this on for the whole process as it is initialised.
+	cobra.EnablePrefixMatching = strings.HasPrefix(filepath.Base(os.Args[0]), "etcd")
 	program()
-}
-
-// undoOthers takes back what the other programs have done to the whole process
-// as their packages were initialised.
-func undoOthers(name string) {
-	cobra.EnablePrefixMatching = strings.HasPrefix(name, "etcd")
-	if name == "coredns" {
-		return
-	}
-	// kube-proxy adopts the global flags, where CoreDNS's --version would hide its own.
-	coreDNS := []string{"conf", "dns.port", "log-format", "p", "pidfile", "plugins", "quiet", "version"}
-	rest := flag.NewFlagSet(name, flag.ExitOnError)
-	flag.VisitAll(func(f *flag.Flag) {
-		if !slices.Contains(coreDNS, f.Name) {
-			rest.Var(f.Value, f.Name, f.Usage)
-		}
-	})
-	flag.CommandLine = rest
 }
 
 func run(cmd *cobra.Command) { os.Exit(cli.Run(cmd)) }

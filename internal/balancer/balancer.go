@@ -132,7 +132,7 @@ func (p *port) set(endpoints []protocol.Endpoint) error {
 		b := &backend{health: e, address: addresses[i]}
 		b.life, b.drop = context.WithCancel(p.ctx)
 		b.conns, b.hangUp = context.WithCancel(b.life)
-		go probe.Monitor(b.life, e, checkEvery, func(err error) { p.checked(b, err) })
+		go probe.Monitor(b.life, e, checkEvery, false, func(err error) { p.checked(b, err) })
 		backends = append(backends, b)
 	}
 	for _, b := range p.backends {

@@ -134,7 +134,7 @@ func Program(name string) (string, error) {
 	}
 	path := filepath.Join(filepath.Dir(self), name)
 	if _, err := os.Stat(path); err != nil {
-		return "", errors.New(path + " is missing: build all four programs with \"make build\", and keep them in one folder")
+		return "", errors.New(path + " is missing: build all the programs with \"make build\", and keep them in one folder")
 	}
 	return path, nil
 }

@@ -178,9 +178,17 @@ func (n *Node) spec(config protocol.NodeConfig, p protocol.Process) (supervise.S
 
 // await returns once what p stands on is there.
 func (n *Node) await(ctx context.Context, p protocol.Process, note func(string)) {
-	for since := time.Now(); p.After != nil && probe.Check(ctx, *p.After) != nil; {
-		if note("waiting for " + p.After.URL); !probe.Pause(ctx, since) {
-			return
+	for since := time.Now(); p.After != nil && ctx.Err() == nil; note("waiting for " + p.After.URL) {
+		// Those that wait for the same thing ask as one. An API server that is
+		// starting is slowed by every question.
+		if _, err, _ := n.gates.Do(p.After.URL, func() (any, error) {
+			err := probe.Check(ctx, *p.After)
+			if err != nil {
+				probe.Pause(ctx, since)
+			}
+			return nil, err
+		}); err == nil {
+			break
 		}
 	}
 	for p.AfterImages {
@@ -195,6 +203,21 @@ func (n *Node) await(ctx context.Context, p protocol.Process, note func(string))
 			return
 		}
 	}
+}
+
+// awaitReady waits for a process to be Ready, and reports whether ctx is still live.
+func (n *Node) awaitReady(ctx context.Context, process string) bool {
+	for ctx.Err() == nil {
+		changed := n.Changed()
+		if n.supervisor.Statuses()[process].State == protocol.Ready {
+			return true
+		}
+		select {
+		case <-changed:
+		case <-ctx.Done():
+		}
+	}
+	return false
 }
 
 // prune deletes the files and keys that the config no longer names.

@@ -31,10 +31,7 @@ func dialEtcd(e protocol.Endpoint) (*clientv3.Client, error) {
 // watchMembers keeps the report's list of members. The read is linearizable, so
 // the list only moves forward, and is absent without a quorum.
 func (n *Node) watchMembers(ctx context.Context, e protocol.Endpoint) {
-	for since := time.Now(); probe.Pause(ctx, since); {
-		if n.supervisor.Statuses()[protocol.Etcd].State != protocol.Ready {
-			continue
-		}
+	for since := time.Now(); n.awaitReady(ctx, protocol.Etcd); probe.Pause(ctx, since) {
 		client, err := dialEtcd(e)
 		if err != nil {
 			continue // the probe has the same cause to report

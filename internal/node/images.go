@@ -36,7 +36,7 @@ func (n *Node) loadImages(ctx context.Context) error {
 		n.update(func() { n.imageProblem = "" })
 		return nil
 	}
-	if !n.awaitRuntime(ctx) {
+	if !n.awaitReady(ctx, protocol.Containerd) {
 		return nil
 	}
 	ctx, cancel := context.WithTimeout(ctx, 20*time.Minute)
@@ -58,20 +58,6 @@ func (n *Node) loadImages(ctx context.Context) error {
 		}
 	})
 	return err
-}
-
-func (n *Node) awaitRuntime(ctx context.Context) bool {
-	for {
-		changed := n.Changed()
-		if n.supervisor.Statuses()[protocol.Containerd].State == protocol.Ready {
-			return true
-		}
-		select {
-		case <-changed:
-		case <-ctx.Done():
-			return false
-		}
-	}
 }
 
 func (n *Node) loadImage(ctx context.Context, config protocol.NodeConfig, entry protocol.Image) error {

@@ -17,6 +17,8 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/sync/singleflight"
+
 	"stockman.dev/stockman/internal/blob"
 	"stockman.dev/stockman/internal/protocol"
 	"stockman.dev/stockman/internal/statefile"
@@ -39,6 +41,7 @@ type Node struct {
 	dirty      chan struct{}
 	images     chan struct{}
 	running    sync.WaitGroup
+	gates      singleflight.Group
 
 	// applying orders changes to the folder. It is taken before mu.
 	applying sync.Mutex

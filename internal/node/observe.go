@@ -38,10 +38,18 @@ func (n *Node) observe(ctx context.Context, wanted protocol.Observe) {
 		o.running.Go(func() { n.watchMembers(ctx, *wanted.Etcd) })
 	}
 	if wanted.Node != nil {
-		o.running.Go(func() { watchObject(ctx, *wanted.Node, n.sawNode) })
+		o.running.Go(func() {
+			if n.awaitReady(ctx, protocol.Kubelet) {
+				watchObject(ctx, *wanted.Node, n.sawNode)
+			}
+		})
 	}
 	if wanted.System != nil {
-		o.running.Go(func() { n.watchSystem(ctx, wanted) })
+		o.running.Go(func() {
+			if n.awaitReady(ctx, protocol.APIServer) {
+				n.watchSystem(ctx, wanted)
+			}
+		})
 	}
 }
 

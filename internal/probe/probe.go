@@ -105,7 +105,7 @@ func plain(err error) error {
 // the given time: briefly at first, longer once it is plainly not about to
 // come. It reports whether ctx is still live.
 func Pause(ctx context.Context, since time.Time) bool {
-	return Sleep(ctx, min(100*time.Millisecond+time.Since(since)/60, 2*time.Second))
+	return Sleep(ctx, min(200*time.Millisecond+time.Since(since)/60, 2*time.Second))
 }
 
 // Sleep waits for d, and reports whether ctx is still live.
@@ -119,8 +119,9 @@ func Sleep(ctx context.Context, d time.Duration) bool {
 }
 
 // Monitor checks an endpoint until ctx ends, and passes on each result. One
-// failure after a success is tried again before it is believed.
-func Monitor(ctx context.Context, e protocol.Endpoint, every time.Duration, result func(error)) {
+// failure after a success is tried again before it is believed. While it fails,
+// checks come at the pace of Pause if eager, and otherwise at the usual one.
+func Monitor(ctx context.Context, e protocol.Endpoint, every time.Duration, eager bool, result func(error)) {
 	healthy, since := false, time.Now()
 	for {
 		err := Check(ctx, e)
@@ -131,8 +132,10 @@ func Monitor(ctx context.Context, e protocol.Endpoint, every time.Duration, resu
 			return
 		}
 		result(err)
-		if healthy = err == nil; healthy && !Sleep(ctx, every) || !healthy && !Pause(ctx, since) {
-			return
+		if healthy = err == nil; healthy || !eager {
+			Sleep(ctx, every)
+		} else {
+			Pause(ctx, since)
 		}
 	}
 }

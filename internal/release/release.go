@@ -36,8 +36,9 @@ var (
 		programs   []string
 	}{
 		{"stockman-kube", slices.Concat(kubernetes, []string{
-			"containerd", "coredns", "ctr", "etcd", "etcdctl", "etcdutl", "flannel", "kubectl", "metrics-server",
+			"containerd", "ctr", "etcd", "etcdctl", "etcdutl", "flannel", "kubectl", "metrics-server",
 		})},
+		{"stockman-dns", []string{"coredns"}},
 		{"stockman-shim", []string{"containerd-shim-runc-v2", "pause"}},
 	}
 	// fromFolder lists what else a folder may bring.

@@ -139,7 +139,7 @@ func (u *unit) watch(c *child) {
 			}
 		}
 		if endpoint != nil {
-			probe.Monitor(ctx, *endpoint, probeEvery, send)
+			probe.Monitor(ctx, *endpoint, probeEvery, true, send)
 			return
 		}
 		for send(nil); probe.Sleep(ctx, probeEvery); {

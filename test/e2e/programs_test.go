@@ -22,7 +22,7 @@ func TestBuiltInPrograms(t *testing.T) {
 		"kube-apiserver --version": kubernetes, "kube-controller-manager --version": kubernetes, "kube-scheduler --version": kubernetes,
 		"kubelet --version": kubernetes, "kube-proxy --version": kubernetes, "kubectl version --client": buildinfo.Kubernetes,
 		"etcd --version": "etcd Version: 3.", "etcdctl version": "etcdctl version: 3.", "etcdutl version": "etcdutl version: 3.",
-		"containerd --version": "containerd", "ctr --version": "ctr", "coredns -plugins": "kubernetes", "metrics-server --help": "--kubelet-port",
+		"containerd --version": "containerd", "ctr --version": "ctr", "metrics-server --help": "--kubelet-port",
 	} {
 		out, err := rig.Output(exec.CommandContext(t.Context(), rig.Program(t, "stockman-kube"), strings.Fields(command)...))
 		rig.Must(t, err)

@@ -11,6 +11,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/client-go/tools/events"
 	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
@@ -36,6 +37,8 @@ const (
 	// a failed action, sooner.
 	waitingEvery = 3 * time.Second
 	retryAfter   = 500 * time.Millisecond
+	// progressEvery is the least time between two statuses that only tell of progress.
+	progressEvery = time.Second
 )
 
 var loop = engine.Loop{Decide: converge.Decide, Parallel: 16}
@@ -57,12 +60,14 @@ type Controller struct {
 	// fresh holds the clusters whose status this server has derived, or tried to.
 	fresh   map[client.ObjectKey]bool
 	settled bool
+	// progressed holds when each cluster that is waiting last had its status derived.
+	progressed map[client.ObjectKey]time.Time
 }
 
 // Add registers the controller.
 func (c *Controller) Add(m manager.Manager) error {
 	c.cache, c.store, c.events = m.GetClient(), m.GetAPIReader(), m.GetEventRecorder("cluster")
-	c.fresh = map[client.ObjectKey]bool{}
+	c.fresh, c.progressed = map[client.ObjectKey]bool{}, map[client.ObjectKey]time.Time{}
 	return builder.ControllerManagedBy(m).Named("cluster").WithOptions(controller.Options()).
 		For(&v1.Cluster{}).Watches(&v1.Machine{}, controller.ToCluster).
 		// However a Machine goes, its finalizers stripped too, its tunnel ends.
@@ -150,6 +155,9 @@ func (c *Controller) reconcile(ctx context.Context, key client.ObjectKey) (recon
 	} else if err != nil {
 		pass.Decision.Waits = []engine.Wait{{Reason: engine.RecordUnusable, Message: err.Error(), Remedy: "It is retried until it works."}}
 	}
+	if !c.statusDue(w.cluster, pass, now) {
+		return reconcile.Result{RequeueAfter: progressEvery / 2}, nil
+	}
 	if err := w.writeStatus(ctx, pass, now); err != nil {
 		return reconcile.Result{}, err
 	}
@@ -160,6 +168,24 @@ func (c *Controller) reconcile(ctx context.Context, key client.ObjectKey) (recon
 		return reconcile.Result{RequeueAfter: waitingEvery}, nil
 	}
 	return reconcile.Result{}, nil
+}
+
+// statusDue spares the store a write for every report while a cluster starts.
+// What people and programs wait for is written at once.
+func (c *Controller) statusDue(cluster *v1.Cluster, pass engine.Pass, now time.Time) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	key := client.ObjectKeyFromObject(cluster)
+	if len(pass.Decision.Waits) == 0 || cluster.DeletionTimestamp != nil {
+		delete(c.progressed, key)
+		return true
+	}
+	if now.Sub(c.progressed[key]) < progressEvery && cluster.Status.ObservedGeneration == cluster.Generation &&
+		pass.Decision.Available == meta.IsStatusConditionTrue(cluster.Status.Conditions, v1.ConditionAvailable) {
+		return false
+	}
+	c.progressed[key] = now
+	return true
 }
 
 // releaseStrays lets deleted Machines go whose Cluster does not exist.
