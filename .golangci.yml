@@ -45,6 +45,7 @@ linters:
             - strconv
             - strings
             - time
+            - github.com/distribution/reference
             - golang.org/x/sync/errgroup
             - k8s.io/api/
             - k8s.io/apimachinery/pkg/

@@ -15,7 +15,7 @@ demo: build examples ## Bring up three nodes, and call a web workload on them
 
 # The cluster tests go last and alone, since they need every core.
 test: build examples ## Run every test
-	@scripts/test $$(go list ./... | grep -v /test/)
+	@scripts/test $$(go list ./... | grep -v -e /test/ -e /pinned)
 	@scripts/test ./test/e2e
 
 soak: ## Run the engine's model on many more seeds

@@ -34,6 +34,10 @@ func Configuration(url string, caPEM []byte) *registration.ValidatingWebhookConf
 			Rules: []registration.RuleWithOperations{
 				rule([]string{"clusters", "jointokens", "machines", "releases"}, registration.Create, registration.Update),
 				rule([]string{"clusters"}, registration.Delete),
+				{
+					Operations: []registration.OperationType{registration.Delete},
+					Rule:       registration.Rule{APIGroups: []string{""}, APIVersions: []string{"v1"}, Resources: []string{"namespaces"}},
+				},
 			},
 			MatchConditions: []registration.MatchCondition{
 				{Name: "spec-changes", Expression: `request.operation != "UPDATE" || object.spec != oldObject.spec`},

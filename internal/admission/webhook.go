@@ -35,6 +35,9 @@ func (w Webhook) ServeHTTP(rw http.ResponseWriter, req *http.Request) {
 }
 
 func (w Webhook) answer(ctx context.Context, req review.Request) review.Response {
+	if req.Kind.Kind == "Namespace" {
+		return w.answerNamespaceDelete(ctx, req.Name)
+	}
 	var obj, old metav1.Object
 	var err error
 	if req.Operation != admissionv1.Delete {
@@ -60,18 +63,6 @@ func (w Webhook) answer(ctx context.Context, req review.Request) review.Response
 		return review.Errored(http.StatusInternalServerError, err)
 	}
 	return respond(req.Kind, obj.GetName(), report)
-}
-
-func answerDelete(old metav1.Object) review.Response {
-	c, ok := old.(*v1.Cluster)
-	if !ok || c.DeletionTimestamp != nil || (c.Spec.DeletionProtection != nil && !*c.Spec.DeletionProtection) {
-		return review.Allowed("")
-	}
-	command := "stockman delete cluster " + c.Name
-	if c.Namespace != metav1.NamespaceDefault {
-		command += " -n " + c.Namespace
-	}
-	return review.Denied(fmt.Sprintf("cluster %s is protected from deletion; run `%s`, or set spec.deletionProtection to false first", c.Name, command))
 }
 
 func respond(kind metav1.GroupVersionKind, name string, report Report) review.Response {
@@ -121,6 +112,7 @@ func (w Webhook) checkUpdate(ctx context.Context, obj, old metav1.Object) (Repor
 	if !isCluster || !wasCluster {
 		return report, nil
 	}
+	report.checkHostsKept(cluster, oldCluster)
 	err := w.checkVersionKept(ctx, &report, cluster.Spec.KubernetesVersion, oldCluster)
 	return report, err
 }

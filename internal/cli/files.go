@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -10,7 +11,9 @@ import (
 
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
 
+	v1 "stockman.dev/stockman/api/v1"
 	"stockman.dev/stockman/internal/client"
 	"stockman.dev/stockman/internal/manifest"
 )
@@ -103,6 +106,9 @@ func (a *app) apply() *cobra.Command {
 		if err != nil {
 			return err
 		}
+		if err := refuseSSH(file); err != nil {
+			return err
+		}
 		return a.connected(func(ctx context.Context, c *client.Client, _ []string) error {
 			clusters, err := a.store(ctx, c, file)
 			for _, key := range clusters {
@@ -114,6 +120,31 @@ func (a *app) apply() *cobra.Command {
 		})(cmd, args)
 	}
 	return cmd
+}
+
+// sources says where the file's machines come from.
+func sources(file *manifest.File) (local, ssh bool) {
+	convert := runtime.DefaultUnstructuredConverter.FromUnstructured
+	for _, object := range file.Objects {
+		var cluster v1.Cluster
+		var machine v1.Machine
+		if object.GetKind() == "Cluster" && convert(object.Object, &cluster) == nil {
+			for _, pool := range cluster.Spec.SelfManaged.Pools {
+				local, ssh = local || pool.Local != nil, ssh || pool.SSH != nil
+			}
+		} else if object.GetKind() == "Machine" && convert(object.Object, &machine) == nil {
+			local, ssh = local || machine.Spec.Local != nil, ssh || machine.Spec.SSH != nil
+		}
+	}
+	return local, ssh
+}
+
+// refuseSSH spares the user a cluster that could only stall.
+func refuseSSH(file *manifest.File) error {
+	if _, ssh := sources(file); ssh {
+		return errors.New("nothing was created, since the file's hosts would need SSH; add --local")
+	}
+	return nil
 }
 
 // store applies a file, and returns the clusters that it touches.

@@ -135,8 +135,8 @@ func (a *app) spawnServer(settings home.Settings) (<-chan error, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := os.MkdirAll(string(a.dir), 0o700); err != nil {
-		return nil, fmt.Errorf("cannot make the state folder: %w", err)
+	if err := a.dir.Claim(); err != nil {
+		return nil, err
 	}
 	_ = os.Rename(a.dir.Log(), a.dir.Log()+".1") // there may be none
 	log, err := os.OpenFile(a.dir.Log(), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)

@@ -4,15 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
-	"os"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
-	"k8s.io/apimachinery/pkg/runtime"
 
-	v1 "stockman.dev/stockman/api/v1"
 	"stockman.dev/stockman/internal/client"
 	"stockman.dev/stockman/internal/hostpkg"
 	"stockman.dev/stockman/internal/machine/local"
@@ -62,7 +57,10 @@ packages that it installs on Debian and Ubuntu.`,
 		if err != nil {
 			return err
 		}
-		if settings.LocalMachines && hasLocalMachines(file) {
+		if err := refuseSSH(file); err != nil {
+			return err
+		}
+		if usesLocal, _ := sources(file); usesLocal && settings.LocalMachines {
 			if err := local.Check(); err != nil {
 				return err
 			}
@@ -88,20 +86,6 @@ packages that it installs on Debian and Ubuntu.`,
 		return errors.Join(errs...)
 	}
 	return cmd
-}
-
-func hasLocalMachines(file *manifest.File) bool {
-	for _, object := range file.Objects {
-		var cluster v1.Cluster
-		var machine v1.Machine
-		switch convert := runtime.DefaultUnstructuredConverter.FromUnstructured; {
-		case object.GetKind() == "Machine" && convert(object.Object, &machine) == nil && machine.Spec.Local != nil,
-			object.GetKind() == "Cluster" && convert(object.Object, &cluster) == nil &&
-				slices.ContainsFunc(cluster.Spec.SelfManaged.Pools, func(p v1.Pool) bool { return p.Local != nil }):
-			return true
-		}
-	}
-	return false
 }
 
 // bringUp returns the clusters to wait for.
@@ -164,14 +148,14 @@ cluster on other machines.`,
 	purge, yes := cmd.Flags().Bool("purge", false, "delete all clusters and the server's state"), yesFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		ctx := cmd.Context()
-		if _, err := os.ReadDir(string(a.dir)); errors.Is(err, fs.ErrNotExist) {
+		if claimed, err := a.dir.Claimed(); err != nil {
+			return err
+		} else if !claimed {
 			if hint := a.dir.SudoHint(); hint != "" {
 				return fmt.Errorf("there is nothing in %s, %s", a.dir, hint)
 			}
 			fmt.Fprintf(a.out, "There is nothing in %s to stop.\n", a.dir)
 			return nil
-		} else if err != nil {
-			return a.dir.Explain(err)
 		}
 		if *purge {
 			return a.purge(ctx, *yes)

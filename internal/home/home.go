@@ -42,8 +42,8 @@ func (d Dir) SudoHint() string {
 	return "but root has a state folder: run this with sudo"
 }
 
-// Explain says what to do about an error that came of reading the folder.
-func (d Dir) Explain(err error) error {
+// explain says what to do about an error that came of reading the folder.
+func (d Dir) explain(err error) error {
 	if errors.Is(err, fs.ErrPermission) {
 		return fmt.Errorf("%s belongs to another user: run this with sudo", d)
 	}
@@ -72,11 +72,43 @@ func (d Dir) KubectlCache() string { return d.join("kubectl-cache") }
 
 func (d Dir) settings() string { return d.join("server.json") }
 
+func (d Dir) marker() string { return d.join("stockman.json") }
+
+// layout is the marker's content: the version of the folder as a whole.
+type layout struct {
+	Format int `json:"format"`
+}
+
+const layoutFormat = 1
+
+// Claimed reports whether a server has ever made the folder its own.
+func (d Dir) Claimed() (bool, error) {
+	err := statefile.Load(d.marker(), layoutFormat, &layout{})
+	if errors.Is(err, fs.ErrNotExist) {
+		return false, nil
+	}
+	return err == nil, d.explain(err)
+}
+
+// Claim marks the folder as a server's. It refuses one where somebody else's
+// files have our names, since a purge would delete those.
+func (d Dir) Claim() error {
+	if claimed, err := d.Claimed(); claimed || err != nil {
+		return err
+	}
+	for _, path := range []string{d.Store(), string(d.Blobs()), d.Machines(), d.KubectlCache(), d.settings()} {
+		if _, err := os.Lstat(path); err == nil {
+			return fmt.Errorf("%s is not Stockman's: set STOCKMAN_HOME to an empty folder", path)
+		}
+	}
+	return d.explain(statefile.Save(d.marker(), layout{layoutFormat}))
+}
+
 // Erase deletes what Stockman put in the folder, and the folder if that leaves
 // it empty. The user may have named one that holds other things.
 func (d Dir) Erase() error {
 	var errs []error
-	for _, path := range []string{d.Store(), string(d.Blobs()), d.KubectlCache(), d.Log(), d.Log() + ".1", d.settings(), d.join(statefile.LockFile)} {
+	for _, path := range []string{d.Store(), string(d.Blobs()), d.KubectlCache(), d.Log(), d.Log() + ".1", d.settings(), d.join(statefile.LockFile), d.marker()} {
 		errs = append(errs, os.RemoveAll(path))
 	}
 	_ = os.Remove(string(d))
@@ -117,7 +149,7 @@ func (s Settings) URL() string {
 func (d Dir) Settings() (Settings, error) {
 	settings := DefaultSettings()
 	if err := statefile.Load(d.settings(), settingsFormat, &settings); err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return Settings{}, d.Explain(err)
+		return Settings{}, d.explain(err)
 	}
 	return settings, nil
 }

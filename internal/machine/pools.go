@@ -23,47 +23,80 @@ type Changes struct {
 
 // Plan compares a cluster's pools with its Machines. One that a user added
 // belongs to no pool, and is left alone.
+//
+// Nothing in service is deleted while a pool's new machine has yet to become a
+// Node, since that may be its replacement. Neither such a held machine, nor a
+// name that is still being freed, makes a pool pending: each has a wait of its
+// own, and the engine holds back work for a pending pool that they need done.
 func Plan(cluster *v1.Cluster, machines []v1.Machine) Changes {
 	var changes Changes
-	pools, wanted := map[string]bool{}, map[string]*v1.Machine{}
-	for _, pool := range cluster.Spec.SelfManaged.Pools {
-		for _, m := range OfPool(cluster, &pool) {
-			wanted[m.Name] = m
-		}
-	}
+	var unwanted []*v1.Machine
+	pools, wanted, arriving := map[string]bool{}, ofPools(cluster), false
 	for _, have := range machines {
-		pool, want := have.Labels[v1.LabelPool], wanted[have.Name]
+		want := wanted[have.Name]
 		if want != nil && have.Spec.Local != nil && want.Spec.Local != nil {
 			want.Spec.Local.Stopped = have.Spec.Local.Stopped // the user's, not the pool's
 		}
 		switch {
-		case pool == "":
+		case poolOf(&have) == "":
 			continue // if a pool wants its name, creating that one says so
 		case have.DeletionTimestamp != nil:
-			if want != nil {
-				pools[want.Labels[v1.LabelPool]] = true
-			}
 		case want == nil || !sameHost(want, &have):
-			changes.Delete, pools[pool] = append(changes.Delete, have.DeepCopy()), true
-		case !equality.Semantic.DeepEqual(want.Spec, have.Spec):
-			update := have.DeepCopy()
-			update.Spec = want.Spec
-			changes.Update, pools[pool] = append(changes.Update, update), true
+			unwanted = append(unwanted, have.DeepCopy())
+		default:
+			arriving = arriving || !inService(&have)
+			if poolOf(want) != poolOf(&have) || !equality.Semantic.DeepEqual(want.Spec, have.Spec) {
+				update := have.DeepCopy()
+				update.Spec, update.Labels[v1.LabelPool] = want.Spec, poolOf(want)
+				changes.Update, pools[poolOf(want)] = append(changes.Update, update), true
+			}
 		}
 		delete(wanted, have.Name)
 	}
 	for _, name := range slices.Sorted(maps.Keys(wanted)) {
-		changes.Create, pools[wanted[name].Labels[v1.LabelPool]] = append(changes.Create, wanted[name]), true
+		changes.Create, pools[poolOf(wanted[name])], arriving = append(changes.Create, wanted[name]), true, true
+	}
+	for _, m := range unwanted {
+		if !arriving || !inService(m) {
+			changes.Delete, pools[poolOf(m)] = append(changes.Delete, m), true
+		}
 	}
 	changes.Pools = slices.Sorted(maps.Keys(pools))
 	return changes
 }
 
+func poolOf(m *v1.Machine) string { return m.Labels[v1.LabelPool] }
+
+// inService reports whether a machine has ever been a Node.
+func inService(m *v1.Machine) bool { return m.Status.KubernetesVersion != "" }
+
+// Remade names the Machines that both specs ask for, but that cannot become
+// what the new one says in place.
+func Remade(cluster, old *v1.Cluster) []string {
+	var names []string
+	had := ofPools(old)
+	for name, want := range ofPools(cluster) {
+		if had[name] != nil && !sameHost(want, had[name]) {
+			names = append(names, name)
+		}
+	}
+	return slices.Sorted(slices.Values(names))
+}
+
 // sameHost reports whether have can become want in place.
 func sameHost(want, have *v1.Machine) bool {
-	return want.Labels[v1.LabelPool] == have.Labels[v1.LabelPool] && want.Spec.NodeName == have.Spec.NodeName &&
-		(want.Spec.Local == nil) == (have.Spec.Local == nil) &&
+	return want.Spec.NodeName == have.Spec.NodeName && (want.Spec.Local == nil) == (have.Spec.Local == nil) &&
 		slices.Equal(slices.Sorted(slices.Values(want.Spec.Roles)), slices.Sorted(slices.Values(have.Spec.Roles)))
+}
+
+func ofPools(cluster *v1.Cluster) map[string]*v1.Machine {
+	wanted := map[string]*v1.Machine{}
+	for _, pool := range cluster.Spec.SelfManaged.Pools {
+		for _, m := range OfPool(cluster, &pool) {
+			wanted[m.Name] = m
+		}
+	}
+	return wanted
 }
 
 // OfPool returns the Machines that a pool, which has a source, asks for.

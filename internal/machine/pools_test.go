@@ -133,3 +133,47 @@ func TestUsersMachineIsNeverTouched(t *testing.T) {
 		}
 	})
 }
+
+func onePool(pool v1.Pool) *v1.Cluster {
+	cluster := &v1.Cluster{Spec: v1.ClusterSpec{SelfManaged: &v1.SelfManaged{Pools: []v1.Pool{pool}}}}
+	cluster.Name = "c"
+	return cluster
+}
+
+func TestAReplacementArrivesFirst(t *testing.T) {
+	machines, renamed := settled(onePool(v1.Pool{Name: "old", Local: &v1.LocalPool{}})), onePool(v1.Pool{Name: "new", Local: &v1.LocalPool{}})
+	machines[0].Status.KubernetesVersion = "v1.37.0"
+	for range 2 {
+		if machines = apply(machines, machine.Plan(renamed, machines)); len(machines) != 2 {
+			t.Fatalf("the old machine must stay until the new one is a Node: %+v", machines)
+		}
+	}
+	machines[1].Status.KubernetesVersion = "v1.37.0"
+	if changes := machine.Plan(renamed, machines); len(changes.Delete) != 1 || changes.Delete[0].Name != "c-old-1" {
+		t.Errorf("got %+v", changes)
+	}
+}
+
+// The engine lets no live member leave while a pool is pending, so a pool that
+// was pending until one had left would wait for ever.
+func TestAPoolIsNotPendingOnItsOwnLeavingMachine(t *testing.T) {
+	cluster := onePool(v1.Pool{Name: "etcd", Local: &v1.LocalPool{}})
+	machines := settled(cluster)
+	machines[0].DeletionTimestamp = new(metav1.Now())
+	if changes := machine.Plan(cluster, machines); !reflect.DeepEqual(changes, machine.Changes{}) {
+		t.Errorf("got %+v", changes)
+	}
+}
+
+func TestANamedHostMovesBetweenPoolsUnlessItsRolesChange(t *testing.T) {
+	in := func(pool string, role v1.Role) *v1.Cluster {
+		return onePool(v1.Pool{Name: pool, Roles: v1.Roles{role}, Local: &v1.LocalPool{Hosts: []v1.Host{{Name: "a"}}}})
+	}
+	old := in("one", v1.RoleEtcd)
+	if changes := machine.Plan(in("two", v1.RoleEtcd), settled(old)); len(changes.Delete) > 0 || changes.Update[0].Labels[v1.LabelPool] != "two" {
+		t.Errorf("got %+v", changes)
+	}
+	if same, other := machine.Remade(in("two", v1.RoleEtcd), old), machine.Remade(in("two", v1.RoleWorker), old); len(same) > 0 || !slices.Equal(other, []string{"c-a"}) {
+		t.Errorf("remade: %v with the same roles, %v with others", same, other)
+	}
+}

@@ -193,7 +193,7 @@ func (n *Node) await(ctx context.Context, p protocol.Process, note func(string))
 	}
 	for p.AfterImages {
 		changed := n.Changed()
-		if len(n.Report().MissingImages) == 0 {
+		if report := n.Report(); len(report.MissingImages) == 0 || report.Problem != "" {
 			return
 		}
 		note("waiting for its images")

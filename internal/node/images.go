@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"os"
 	"os/exec"
 	"strings"
@@ -17,40 +18,25 @@ import (
 	"stockman.dev/stockman/internal/protocol"
 )
 
-// sourceLabel holds, on an image in the runtime, its imageHash.
+// sourceLabel holds, on an image in the runtime, the hash of where it came from.
 const sourceLabel = "stockman.dev/source="
 
-// imageHash identifies where an image comes from. The images of one archive
-// share it, since they are imported together.
-func imageHash(entry protocol.Image) string {
+// source is the same for the images of one archive, which are imported together.
+func source(entry protocol.Image) string {
 	if entry.Archive != "" {
 		entry.Name = ""
 	}
-	return protocol.Hash(entry)
+	return sourceLabel + protocol.Hash(entry)
 }
 
 // loadImages imports the images that the runtime lacks.
 func (n *Node) loadImages(ctx context.Context) error {
 	config := n.Config()
-	if len(config.Images) == 0 {
-		n.update(func() { n.imageProblem = "" })
-		return nil
-	}
-	if !n.awaitReady(ctx, protocol.Containerd) {
-		return nil
-	}
-	ctx, cancel := context.WithTimeout(ctx, 20*time.Minute)
-	defer cancel()
-	listed, err := n.ctr(ctx, config, nil, "images", "list")
-	if err == nil {
-		loaded := map[string]bool{}
-		for _, entry := range config.Images {
-			loaded[imageHash(entry)] = strings.Contains(listed, sourceLabel+imageHash(entry))
-		}
-		n.update(func() { n.loaded = loaded })
-		for _, entry := range config.Images {
-			err = errors.Join(err, n.loadImage(ctx, config, entry))
-		}
+	var err error
+	if len(config.Images) > 0 && n.awaitReady(ctx, protocol.Containerd) {
+		ctx, cancel := context.WithTimeout(ctx, 20*time.Minute)
+		defer cancel()
+		err = n.importMissing(ctx, config)
 	}
 	n.update(func() {
 		if n.imageProblem = ""; err != nil {
@@ -60,29 +46,65 @@ func (n *Node) loadImages(ctx context.Context) error {
 	return err
 }
 
-func (n *Node) loadImage(ctx context.Context, config protocol.NodeConfig, entry protocol.Image) error {
-	hash := imageHash(entry)
-	if n.loaded[hash] { // only this goroutine writes it
-		return nil
+func (n *Node) importMissing(ctx context.Context, config protocol.NodeConfig) error {
+	listed, err := n.ctr(ctx, config, nil, "images", "list")
+	if err != nil {
+		return err
 	}
+	loaded := map[protocol.Image]bool{}
+	for _, entry := range config.Images {
+		loaded[entry] = isListed(listed, entry)
+	}
+	n.update(func() { n.loaded = maps.Clone(loaded) })
+	for _, entry := range config.Images {
+		if loaded[entry] {
+			continue
+		}
+		said, importErr := n.importImage(ctx, config, entry)
+		err = errors.Join(err, importErr)
+		// An archive brings all of its names, and may take one from a newer archive.
+		for _, other := range config.Images {
+			if strings.Contains(said, " "+other.Name+" ") {
+				if loaded[other] = source(other) == source(entry); !loaded[other] {
+					poke(n.images)
+				}
+			}
+		}
+		n.update(func() { n.loaded = maps.Clone(loaded) })
+	}
+	return err
+}
+
+func isListed(listing string, entry protocol.Image) bool {
+	for line := range strings.Lines(listing) {
+		if strings.HasPrefix(line, entry.Name+" ") {
+			return strings.Contains(line, source(entry))
+		}
+	}
+	return false
+}
+
+// importImage returns ctr's account, which names each image that it took. It
+// does nothing if the image's archive has yet to arrive.
+func (n *Node) importImage(ctx context.Context, config protocol.NodeConfig, entry protocol.Image) (said string, err error) {
 	var archive io.ReadCloser
 	if entry.Program != "" {
 		archive = image.Stream(entry.Name, n.programPath(config, entry.Program))
 	} else if path := n.blobPath(entry.Archive); path == "" {
-		return nil // its arrival brings us back
-	} else if file, err := os.Open(path); err != nil {
-		return err
-	} else {
-		archive = file
+		return "", nil
+	} else if archive, err = os.Open(path); err != nil {
+		return "", err
 	}
 	defer archive.Close()
 	// Pinned, since the kubelet could not pull it again after collecting it.
-	if _, err := n.ctr(ctx, config, archive, "images", "import", "--local",
-		"--label", sourceLabel+hash, "--label", "io.cri-containerd.pinned=pinned", "-"); err != nil {
-		return fmt.Errorf("load image %s: %w", entry.Name, err)
+	said, err = n.ctr(ctx, config, archive, "images", "import", "--local", "--label", source(entry), "--label", "io.cri-containerd.pinned=pinned", "-")
+	if err == nil && !strings.Contains(said, " "+entry.Name+" ") {
+		err = errors.New("its archive holds no image of that name")
 	}
-	n.update(func() { n.loaded[hash] = true })
-	return nil
+	if err != nil {
+		return "", fmt.Errorf("load image %s: %w; if that cannot be mended, take it out of the Cluster's spec.selfManaged.images", entry.Name, err)
+	}
+	return said, nil
 }
 
 func (n *Node) ctr(ctx context.Context, config protocol.NodeConfig, stdin io.Reader, args ...string) (string, error) {

@@ -55,8 +55,8 @@ type Node struct {
 	// found is what applying the config, and watching its effect, has found.
 	found        protocol.Report
 	imageProblem string
-	// loaded holds the hashes of the images that the runtime has.
-	loaded map[string]bool
+	// loaded holds the images that the runtime has.
+	loaded map[protocol.Image]bool
 	// nodeHeard is when the kubelet last reported found.Node.
 	nodeHeard time.Time
 }
@@ -67,7 +67,7 @@ type Node struct {
 func Start(ctx context.Context, dir string, preload blob.Dir, log *slog.Logger) (*Node, error) {
 	n := &Node{
 		dir: dir, blobs: blob.Dir(filepath.Join(dir, "blobs")), preload: preload, log: log,
-		dirty: make(chan struct{}, 1), images: make(chan struct{}, 1), changed: make(chan struct{}), loaded: map[string]bool{},
+		dirty: make(chan struct{}, 1), images: make(chan struct{}, 1), changed: make(chan struct{}),
 	}
 	if err := statefile.Load(n.configPath(), protocol.ConfigFormat, &n.config); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
@@ -216,7 +216,7 @@ func (n *Node) Report() protocol.Report {
 		}
 	}
 	for _, image := range n.config.Images {
-		if !n.loaded[imageHash(image)] {
+		if !n.loaded[image] {
 			report.MissingImages = append(report.MissingImages, image.Name)
 		}
 	}

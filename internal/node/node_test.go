@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/opencontainers/go-digest"
 
@@ -100,29 +101,34 @@ func TestProblemIsReportedUntilItIsGone(t *testing.T) {
 
 func TestNodeIsFollowed(t *testing.T) {
 	r := newRig(t)
-	const object = `{"status": {"conditions": [{"type": "Ready", "status": %q, "message": "no network"}]}}`
-	events := make(chan string, 1)
+	const object = `{"status": {"conditions": [{"type": "Ready", "status": %q, "message": "no network", "lastHeartbeatTime": %q}]}}`
+	events := make(chan [2]string, 1)
 	api := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
 		if !request.URL.Query().Has("watch") {
-			fmt.Fprintf(w, `{"items": [`+object+`]}`, "False")
+			fmt.Fprintf(w, `{"items": [`+object+`]}`, "False", "2001-01-01T00:00:00Z")
 			return
 		}
 		for http.NewResponseController(w).Flush() == nil {
 			select {
-			case kind := <-events:
-				fmt.Fprintf(w, `{"type": %q, "object": `+object+`}`, kind, "True")
+			case event := <-events:
+				fmt.Fprintf(w, `{"type": %q, "object": `+object+`}`, event[0], "True", event[1])
 			case <-request.Context().Done():
 				return
 			}
 		}
 	}))
 	t.Cleanup(api.Close)
-	config := r.config()
+	config := r.config(protocol.Kubelet)
 	config.Observe.Node = &protocol.Endpoint{URL: api.URL + "/nodes?limit=1"}
 	r.configure(config)
 	r.await("the listed Node", func(report protocol.Report) bool { return report.Node != nil && report.Node.Message == "no network" })
-	events <- "MODIFIED"
+	events <- [2]string{"MODIFIED", "2001-01-01T00:00:00Z"}
+	r.await("a Ready from before the kubelet started to be doubted", func(report protocol.Report) bool {
+		return strings.Contains(report.Node.Message, "has not reported") && !report.Node.Ready
+	})
+	now := time.Now().Format(time.RFC3339)
+	events <- [2]string{"MODIFIED", now}
 	r.await("a Ready Node", func(report protocol.Report) bool { return report.Node != nil && report.Node.Ready })
-	events <- "DELETED"
+	events <- [2]string{"DELETED", now}
 	r.await("no Node", func(report protocol.Report) bool { return report.Node == nil })
 }

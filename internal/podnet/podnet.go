@@ -28,6 +28,7 @@ import (
 	"k8s.io/client-go/tools/cache"
 	"k8s.io/client-go/tools/clientcmd"
 	watchtools "k8s.io/client-go/tools/watch"
+	"k8s.io/client-go/util/retry"
 )
 
 type options struct {
@@ -56,9 +57,6 @@ func Main(ctx context.Context, args []string) error {
 }
 
 func run(ctx context.Context, o options) error {
-	if err := awaitPodCIDR(ctx, o); err != nil {
-		return fmt.Errorf("wait for node %s's pod range: %w", o.node, err)
-	}
 	if err := os.Setenv("NODE_NAME", o.node); err != nil { // flannel takes it no other way
 		return err
 	}
@@ -82,8 +80,15 @@ func run(ctx context.Context, o options) error {
 	if err != nil {
 		return err
 	}
-	network, err := driver.RegisterNetwork(ctx, &sync.WaitGroup{}, config)
-	if err != nil {
+	if err := awaitPodCIDR(ctx, o); err != nil {
+		return fmt.Errorf("wait for node %s's pod range: %w", o.node, err)
+	}
+	// flannel reads the range from a cache of its own, which may be a moment behind.
+	var network backend.Network
+	if err := retry.OnError(retry.DefaultBackoff, func(error) bool { return ctx.Err() == nil }, func() (err error) {
+		network, err = driver.RegisterNetwork(ctx, &sync.WaitGroup{}, config)
+		return err
+	}); err != nil {
 		return err
 	}
 	pods, own := config.Network.String(), network.Lease().Subnet.String()

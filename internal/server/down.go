@@ -35,6 +35,9 @@ const stopGrace = time.Minute
 // Down stops the server of a state folder, its store and its local machines,
 // whichever of them run. With purge it deletes their data too.
 func Down(ctx context.Context, dir home.Dir, purge bool) error {
+	if claimed, err := dir.Claimed(); !claimed {
+		return err
+	}
 	lock, err := takeOver(ctx, dir)
 	if err != nil {
 		return err

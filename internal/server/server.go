@@ -47,6 +47,9 @@ import (
 // Run runs a server until ctx ends, and then stops its store. Local machines,
 // like any others, run on without it.
 func Run(ctx context.Context, dir home.Dir, settings home.Settings, log *slog.Logger) (err error) {
+	if err := dir.Claim(); err != nil {
+		return err
+	}
 	lock, err := statefile.Lock(string(dir))
 	if errors.Is(err, statefile.ErrLocked) {
 		return fmt.Errorf("another server is using %s: stop it with \"stockman down\", or set STOCKMAN_HOME to another folder", dir)

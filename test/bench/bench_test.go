@@ -112,6 +112,19 @@ func BenchmarkStart(b *testing.B) {
 	results.add("Three ready pods, cold", seconds(cold), seconds(bare...), cold.Seconds()/middle(bare), 0, "x")
 }
 
+// BenchmarkStall times how soon a component that will not start is explained.
+// The kubelet is the slowest case, since it starts only once the API has.
+func BenchmarkStall(b *testing.B) {
+	results, site := newTable(b), rig.NewSite(b)
+	broken := clusterFile(false) + "    components: {kubelet: {extraArgs: {feature-gates: NoSuchGate=true}}}\n"
+	began := time.Now()
+	if _, err := site.Try(b, "up", "-f", site.File(b, "broken.yaml", broken)); err == nil || !strings.Contains(err.Error(), "NoSuchGate") {
+		b.Fatal("want the kubelet's own words, got: ", err)
+	}
+	took := time.Since(began).Seconds()
+	results.add("From \"up\" to a broken kubelet's cause", fmt.Sprintf("%.1f s", took), "", took, 60, " s")
+}
+
 // until polls as often for both sides.
 func until(b *testing.B, what string, done func() bool) {
 	b.Helper()

@@ -3,11 +3,14 @@
 package e2e
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -15,10 +18,14 @@ import (
 	"testing"
 	"time"
 
+	"github.com/google/go-containerregistry/pkg/name"
+	registry "github.com/google/go-containerregistry/pkg/v1"
+	"github.com/google/go-containerregistry/pkg/v1/tarball"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"stockman.dev/stockman/internal/buildinfo"
+	"stockman.dev/stockman/internal/image"
 	"stockman.dev/stockman/internal/machine/local"
 	"stockman.dev/stockman/internal/testenv"
 	"stockman.dev/stockman/test/rig"
@@ -126,6 +133,48 @@ func TestChangingACluster(t *testing.T) {
 		}
 	})
 
+	step(t, "a pool replaces an etcd machine that is removed", func(t *testing.T) {
+		before := c.readyNodes(t, 5)["lab-etcd-1"].UID
+		whileWriting(t, c, func() {
+			site.Run(t, "machine", "remove", "lab-etcd-1", "--yes")
+			mustApply(t, nativeFile(2, 2, ""))
+		})
+		if c.wantVoters(t, "lab-etcd-1", 3); c.readyNodes(t, 5)["lab-etcd-1"].UID == before {
+			t.Error("the Node is the old one")
+		}
+	})
+
+	step(t, "an older archive takes its name back, and a broken one says why", func(t *testing.T) {
+		archive := func(program string, names ...string) string {
+			var plain bytes.Buffer
+			rig.Must(t, image.Write(&plain, names[0], program))
+			loaded, err := tarball.Image(func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(plain.Bytes())), nil }, nil)
+			rig.Must(t, err)
+			tagged := map[name.Tag]registry.Image{}
+			for _, text := range names {
+				tag, err := name.NewTag(text)
+				rig.Must(t, err)
+				tagged[tag] = loaded
+			}
+			path := filepath.Join(t.TempDir(), "image.tar")
+			rig.Must(t, tarball.MultiWriteToFile(path, tagged))
+			return path
+		}
+		digestOf := func(image string) string {
+			listed, err := c.in(t, "lab-work-1", "ctr", "-n", "k8s.io", "images", "list", "name=="+image)
+			rig.Must(t, err)
+			return regexp.MustCompile(`sha256:\w+`).FindString(listed)
+		}
+		both := archive("/bin/true", "x:1", "y:1")
+		for i, path := range []string{both, archive("/bin/false", "x:1"), both} {
+			site.Run(t, "image", "load", "lab", path)
+			if x, y := digestOf("docker.io/library/x:1"), digestOf("docker.io/library/y:1"); x == "" || (x == y) != (path == both) {
+				t.Errorf("after load %d, x is %q and y is %q", i, x, y)
+			}
+		}
+		refusedWith(t, "image archive")(site.Try(t, "image", "load", "lab", site.File(t, "torn.tar", strings.Repeat("no archive ", 100))))
+	})
+
 	step(t, "shrinking takes members out before their hosts", func(t *testing.T) {
 		whileWriting(t, c, func() { mustApply(t, nativeFile(0, 2, "")) })
 		c.wantVoters(t, "lab-control-1", 1)
@@ -156,13 +205,26 @@ func TestChangingACluster(t *testing.T) {
 	})
 
 	step(t, "a purge would not orphan other hosts", func(t *testing.T) {
-		site.Run(t, "apply", "--no-wait", "-f", site.File(t, "far.yaml", `
+		far := site.File(t, "far.yaml", `
 apiVersion: stockman.dev/v1
 kind: Machine
 metadata: {name: far}
 spec: {clusterName: lab, roles: [worker], ssh: {address: 127.0.0.1, port: 1}}
-`))
+`)
+		refusedWith(t, "nothing was created", "--local")(site.Try(t, "apply", "-f", far))
+		site.Run(t, "kubectl", "--", "apply", "-f", far)
 		refusedWith(t, "default/lab", "not on local machines")(site.Try(t, "down", "--purge", "--yes"))
+	})
+
+	step(t, "neither a namespace's deletion nor a slip in the file takes a cluster", func(t *testing.T) {
+		site.Run(t, "apply", "--no-wait", "-f", site.File(t, "team.yaml",
+			"{apiVersion: stockman.dev/v1, kind: Cluster, metadata: {name: bare, namespace: team}, spec: {selfManaged: {}}}"))
+		refusedWith(t, "cluster bare is protected")(site.Try(t, "kubectl", "--", "delete", "namespace", "team"))
+		refusedWith(t, "keys of every cluster")(site.Try(t, "kubectl", "--", "delete", "namespace", "stockman-system"))
+		site.Run(t, "delete", "cluster", "bare", "-n", "team", "--yes")
+		site.Run(t, "kubectl", "--", "delete", "namespace", "team", "--wait=false")
+		noPools, _, _ := strings.Cut(nativeFile(0, 2, ""), "    pools:")
+		refusedWith(t, "dropping every pool")(apply(t, noPools))
 	})
 
 	step(t, "deletion is deliberate, works with machines off, and leaves nothing", func(t *testing.T) {

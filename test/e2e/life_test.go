@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -33,7 +34,7 @@ nodes:
 authentication:
   sans: [api.shop.example]
 services:
-  kube-api: {service_cluster_ip_range: 10.61.0.0/16}
+  kube-api: {service_cluster_ip_range: 10.61.0.0/16, extra_args: {anonymous-auth: false}}
   kube-controller: {service_cluster_ip_range: 10.61.0.0/16, cluster_cidr: 10.60.0.0/16}
   kubelet:
     extra_args: {max-pods: 57}
@@ -108,6 +109,9 @@ func TestLifeOfACluster(t *testing.T) {
 		contains(t, site.Run(t, "machine", "logs", "shop-a"), "connected to the server")
 		testenv.Eventually(t, rig.Patience, "a write through another machine", func() error {
 			_, err := site.Try(t, "kubectl", "shop", "--", "create", "configmap", "kept", "--from-literal=answer=42")
+			if err != nil && strings.Contains(err.Error(), "already exists") { // an earlier try's answer was lost
+				return nil
+			}
 			return err
 		})
 		site.Run(t, "machine", "start", "shop-a")
@@ -183,10 +187,14 @@ func testIndependence(t *testing.T, c *cluster) {
 		}
 		return facts
 	}
-	signalAgents := func(signal syscall.Signal, machines string) {
-		for _, p := range rig.Processes(t) {
-			if p.IsAgent() && strings.Contains(machines, p.Machine) {
-				rig.Must(t, syscall.Kill(p.PID, signal))
+	signalAgents := func(signal syscall.Signal, machines ...string) {
+		agents := slices.DeleteFunc(rig.Processes(t), func(p rig.Process) bool { return !p.IsAgent() || !slices.Contains(machines, p.Machine) })
+		if len(agents) < len(machines) {
+			t.Fatalf("want the agents of %v, found %v", machines, agents)
+		}
+		for _, p := range agents {
+			if err := syscall.Kill(p.PID, signal); !errors.Is(err, syscall.ESRCH) { // that was an agent's child, about to exec
+				rig.Must(t, err)
 			}
 		}
 	}
@@ -194,7 +202,7 @@ func testIndependence(t *testing.T, c *cluster) {
 	processes, before := components(t), history()
 
 	rig.Must(t, syscall.Kill(c.ServerPID(t), syscall.SIGKILL))
-	signalAgents(syscall.SIGSTOP, "a d")
+	signalAgents(syscall.SIGSTOP, "a", "d")
 	signalAgents(syscall.SIGKILL, "b")
 	// The length of the outage is what is being tested. The cluster is checked all through it.
 	for end, tick := time.Now().Add(outage), time.Tick(2*time.Second); time.Now().Before(end); <-tick {
@@ -203,7 +211,7 @@ func testIndependence(t *testing.T, c *cluster) {
 		}
 	}
 	c.wantWebAcrossNodes(t)
-	signalAgents(syscall.SIGCONT, "a d")
+	signalAgents(syscall.SIGCONT, "a", "d")
 
 	contains(t, c.Run(t, "up"), "Cluster shop is Ready")
 	wantRestarts(t, processes)

@@ -71,6 +71,8 @@ func (c *cluster) kubectlCommand(t *testing.T, args ...string) *exec.Cmd {
 	args = append([]string{"--kubeconfig", c.kubeconfig}, args...)
 	if stock, err := exec.LookPath("kubectl"); err == nil {
 		return c.Command(t, stock, args...)
+	} else if os.Getenv("CI") != "" {
+		t.Fatal("CI must have a stock kubectl: ", err)
 	}
 	return c.Command(t, rig.Program(t, "stockman-kube"), append([]string{"kubectl"}, args...)...)
 }

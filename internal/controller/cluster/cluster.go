@@ -51,9 +51,10 @@ type Controller struct {
 	BuiltIn *v1.Release
 	Log     *slog.Logger
 
-	cache  client.Client
-	store  client.Reader
-	events events.EventRecorder
+	cache   client.Client
+	store   client.Reader
+	events  events.EventRecorder
+	started time.Time
 
 	mu    sync.Mutex
 	queue workqueue.TypedRateLimitingInterface[reconcile.Request]
@@ -67,6 +68,7 @@ type Controller struct {
 // Add registers the controller.
 func (c *Controller) Add(m manager.Manager) error {
 	c.cache, c.store, c.events = m.GetClient(), m.GetAPIReader(), m.GetEventRecorder("cluster")
+	c.started = time.Now()
 	c.fresh, c.progressed = map[client.ObjectKey]bool{}, map[client.ObjectKey]time.Time{}
 	return builder.ControllerManagedBy(m).Named("cluster").WithOptions(controller.Options()).
 		For(&v1.Cluster{}).Watches(&v1.Machine{}, controller.ToCluster).

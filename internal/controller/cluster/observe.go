@@ -42,12 +42,17 @@ func (w *world) Observe(ctx context.Context) (engine.State, error) {
 	s := engine.State{
 		Name: w.cluster.Name, Spec: *w.cluster.Spec.SelfManaged, Deleting: w.cluster.DeletionTimestamp != nil,
 		// Status feeds no decision but this one, which is to do nothing.
-		HadRecord:    w.cluster.Status.ID != "",
-		PendingPools: machine.Plan(w.cluster, w.machines).Pools,
+		HadRecord: w.cluster.Status.ID != "",
 	}
-	for i := range w.machines {
-		s.Machines = append(s.Machines, w.observeMachine(&w.machines[i]))
+	// The pools are judged on the status that this pass will write, or the cluster
+	// could be Ready for a moment between a machine's arrival and the deletion
+	// that waited for it.
+	current := slices.Clone(w.machines)
+	for i := range current {
+		s.Machines = append(s.Machines, w.observeMachine(&current[i]))
+		current[i].Status = machineStatus(&current[i], &s.Machines[i], nil)
 	}
+	s.PendingPools = machine.Plan(w.cluster, current).Pools
 	w.stored = record.Of(client.ObjectKeyFromObject(w.cluster))
 	if s.Deleting {
 		return s, nil // even a damaged record must not stop it

@@ -33,7 +33,7 @@ func (w *world) writeStatus(ctx context.Context, pass engine.Pass, now time.Time
 			errs = append(errs, client.IgnoreNotFound(w.cache.Status().Update(ctx, m)))
 		}
 	}
-	if status := clusterStatus(w.cluster, pass, now); !equality.Semantic.DeepEqual(status, w.cluster.Status) {
+	if status := clusterStatus(w.cluster, pass, w.started, now); !equality.Semantic.DeepEqual(status, w.cluster.Status) {
 		w.cluster.Status = status
 		errs = append(errs, client.IgnoreNotFound(w.cache.Status().Update(ctx, w.cluster)))
 	}
@@ -93,9 +93,9 @@ func waitOf(m *engine.Machine, waits []engine.Wait) (engine.Wait, bool) {
 	return engine.Wait{}, false
 }
 
-func clusterStatus(cluster *v1.Cluster, pass engine.Pass, now time.Time) v1.ClusterStatus {
+func clusterStatus(cluster *v1.Cluster, pass engine.Pass, started, now time.Time) v1.ClusterStatus {
 	status := *cluster.Status.DeepCopy()
-	status.ObservedGeneration, status.WaitingFor = cluster.Generation, timeWaits(cluster, pass.Decision.Waits, now)
+	status.ObservedGeneration, status.WaitingFor = cluster.Generation, timeWaits(cluster, pass.Decision.Waits, started, now)
 	status.Machines, status.ReadyMachines = int32(len(pass.State.Machines)), 0
 	away, unheard := 0, 0
 	for i := range pass.State.Machines {
@@ -165,8 +165,9 @@ func describe(status *v1.ClusterStatus, record *engine.Record, pass engine.Pass)
 }
 
 // timeWaits gives each wait the time it began, and marks those past their
-// deadline. A new spec restarts every clock, since it may be the remedy.
-func timeWaits(cluster *v1.Cluster, waits []engine.Wait, now time.Time) []v1.Wait {
+// deadline. A new spec restarts every clock, since it may be the remedy, and so
+// does the server's start, since nothing was being done before it.
+func timeWaits(cluster *v1.Cluster, waits []engine.Wait, started, now time.Time) []v1.Wait {
 	var timed []v1.Wait
 	for _, wait := range waits[:min(len(waits), maxWaits)] {
 		w := v1.Wait{
@@ -177,7 +178,7 @@ func timeWaits(cluster *v1.Cluster, waits []engine.Wait, now time.Time) []v1.Wai
 			w.Object = v1.MachineObject(wait.Machine)
 		}
 		if at := slices.IndexFunc(cluster.Status.WaitingFor, func(old v1.Wait) bool {
-			return old.Reason == w.Reason && old.Object == w.Object
+			return old.Reason == w.Reason && old.Object == w.Object && !old.Since.Time.Before(started.Truncate(time.Second))
 		}); at >= 0 && cluster.Status.ObservedGeneration == cluster.Generation {
 			w.Since = cluster.Status.WaitingFor[at].Since
 		}

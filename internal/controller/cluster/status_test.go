@@ -32,22 +32,25 @@ func TestExplainedAWaitStallsAtItsDeadline(t *testing.T) {
 	start, pass := time.Unix(1000, 0), waiting(engine.LinkDown, engine.AgentAway)
 	limit, _ := engine.AgentAway.Patience()
 	cluster := &v1.Cluster{ObjectMeta: metav1.ObjectMeta{Generation: 1}}
-	cluster.Status = clusterStatus(cluster, pass, start)
-	if later := clusterStatus(cluster, pass, start.Add(limit-time.Second)); !equality.Semantic.DeepEqual(later, cluster.Status) || summary(later) != "FFTF" {
+	cluster.Status = clusterStatus(cluster, pass, start, start)
+	if later := clusterStatus(cluster, pass, start, start.Add(limit-time.Second)); !equality.Semantic.DeepEqual(later, cluster.Status) || summary(later) != "FFTF" {
 		t.Errorf("quiet: time alone changed the status, to %+v", later)
 	}
-	cluster.Status = clusterStatus(cluster, pass, start.Add(limit))
+	cluster.Status = clusterStatus(cluster, pass, start, start.Add(limit))
 	if stalled := meta.FindStatusCondition(cluster.Status.Conditions, v1.ConditionStalled); summary(cluster.Status) != "FFFT" || stalled.Message != "machine m: why" {
 		t.Errorf("past the deadline: %+v", cluster.Status)
 	}
+	if restarted := start.Add(limit); summary(clusterStatus(cluster, pass, restarted, restarted)) != "FFTF" {
+		t.Error("the time when no server ran must not count")
+	}
 	cluster.Generation++
-	if got := summary(clusterStatus(cluster, pass, start.Add(2*limit))); got != "FFTF" {
+	if got := summary(clusterStatus(cluster, pass, start, start.Add(2*limit))); got != "FFTF" {
 		t.Errorf("a new spec must get a new deadline; got %s", got)
 	}
 }
 
 func TestNotHeardFromIsUnknownNotFailed(t *testing.T) {
-	if got := summary(clusterStatus(&v1.Cluster{}, waiting(engine.LinkUnknown, engine.AwaitingAgent), time.Now())); got != "UUTF" {
+	if got := summary(clusterStatus(&v1.Cluster{}, waiting(engine.LinkUnknown, engine.AwaitingAgent), time.Time{}, time.Now())); got != "UUTF" {
 		t.Errorf("got %s", got)
 	}
 }
@@ -55,7 +58,7 @@ func TestNotHeardFromIsUnknownNotFailed(t *testing.T) {
 func TestAFrozenClustersMachinesAreNotCalledReady(t *testing.T) {
 	pass := waiting(engine.LinkDown, engine.RecordMissing)
 	pass.Decision.Waits[0].Machine = ""
-	if status := clusterStatus(&v1.Cluster{}, pass, time.Now()); status.ReadyMachines != 0 || summary(status) != "UFFT" {
+	if status := clusterStatus(&v1.Cluster{}, pass, time.Time{}, time.Now()); status.ReadyMachines != 0 || summary(status) != "UFFT" {
 		t.Errorf("got %+v", status)
 	}
 }

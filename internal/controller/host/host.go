@@ -87,7 +87,7 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 
 func (r *reconciler) provide(ctx context.Context, m *v1.Machine) error {
 	if m.Spec.Local == nil {
-		return errors.New("this version of Stockman cannot install over SSH; rehearse the cluster on local machines with --local")
+		return errors.New("this version of Stockman cannot install over SSH; delete the cluster, and rehearse it on local machines with --local")
 	}
 	id := machine.LocalID(m)
 	if m.Spec.Local.Stopped {

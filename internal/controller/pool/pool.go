@@ -48,17 +48,14 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 			r.events.Eventf(cluster, m, corev1.EventTypeWarning, "PoolFailing", verb, "cannot %s machine %s: %v", verb, m.Name, err)
 		}
 	}
-	// New ones come first, so that a replacement is known before what it replaces leaves.
 	for _, m := range changes.Create {
 		note("create", m, r.cache.Create(ctx, m))
 	}
 	for _, m := range changes.Update {
 		note("update", m, r.cache.Update(ctx, m))
 	}
-	if errors.Join(errs...) == nil {
-		for _, m := range changes.Delete {
-			note("delete", m, client.IgnoreNotFound(r.cache.Delete(ctx, m, client.Preconditions{UID: &m.UID})))
-		}
+	for _, m := range changes.Delete {
+		note("delete", m, client.IgnoreNotFound(r.cache.Delete(ctx, m, client.Preconditions{UID: &m.UID})))
 	}
 	return controller.Result(errors.Join(errs...))
 }

@@ -66,7 +66,7 @@ func (b *builder) signer(use engine.KeyUse) string {
 	return b.file(string(use)+".signer", b.keys[use].Active().PEM())
 }
 
-// cert adds a certificate and returns the path of its pair.
+// cert adds a certificate, once, and returns the path of its pair.
 func (b *builder) cert(name string, use engine.KeyUse, request pki.Request) string {
 	request.Life = pki.Year
 	cert := protocol.Cert{
@@ -75,7 +75,9 @@ func (b *builder) cert(name string, use engine.KeyUse, request pki.Request) stri
 	if slices.Contains(b.signs, use) {
 		cert.Signer = b.signer(use)
 	}
-	b.config.Certs = append(b.config.Certs, cert)
+	if !slices.ContainsFunc(b.config.Certs, func(c protocol.Cert) bool { return c.Path == cert.Path }) {
+		b.config.Certs = append(b.config.Certs, cert)
+	}
 	return cert.Path
 }
 

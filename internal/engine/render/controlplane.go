@@ -18,6 +18,7 @@ func (n *node) controlPlane() protocol.Route {
 		"kubernetes", "kubernetes.default", "kubernetes.default.svc", "kubernetes.default.svc." + ClusterDomain,
 	}, n.spec.API.SANs)
 	process, ours := n.apiServer(protocol.APIPort, balancedEtcdPort, hosts)
+	process.Probe = n.apiReady(protocol.APIPort)
 	toKubelets := n.cert("kube-apiserver-kubelet", engine.ClusterCA, pki.Request{Name: kubeletClient, Client: true})
 	frontProxy := n.cert("front-proxy", engine.FrontProxyCA, pki.Request{Name: "front-proxy-client", Client: true})
 	maps.Copy(ours, flags{

@@ -58,7 +58,7 @@ func Node(spec *v1.SelfManaged, record *engine.Record, m *engine.Machine) protoc
 	if members := n.members(); engine.Has(members, m.ID) {
 		n.etcd(members)
 	}
-	routes := []protocol.Route{n.route(balancedAPIPort, record.APIs, protocol.APIPort, protocol.Endpoint{Trust: n.trust(engine.ClusterCA)})}
+	routes := []protocol.Route{n.route(balancedAPIPort, record.APIs, protocol.APIPort, *n.apiReady(protocol.APIPort))}
 	if controlPlane {
 		routes = append(routes, n.controlPlane())
 	}
@@ -103,9 +103,11 @@ func (n *node) client(name string, port int, request pki.Request) (kubeconfig, c
 	return n.kubeconfig(name, https(loopback, port), cert), cert
 }
 
-// apiReady answers once the API on a local port does.
+// apiReady answers once the API on a local port does. It asks as the kubelet,
+// since a hardened API server answers nobody anonymous.
 func (n *node) apiReady(port int) *protocol.Endpoint {
-	return &protocol.Endpoint{URL: https(loopback, port) + "/readyz", Trust: n.trust(engine.ClusterCA)}
+	_, cert := n.client(protocol.Kubelet, balancedAPIPort, n.nodeIdentity())
+	return &protocol.Endpoint{URL: https(loopback, port) + "/readyz", Trust: n.trust(engine.ClusterCA), Cert: cert}
 }
 
 // Marks are the labels and taints that a machine's Node should have.

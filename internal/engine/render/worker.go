@@ -6,6 +6,8 @@ import (
 	"net/url"
 	"strings"
 
+	"github.com/distribution/reference"
+
 	"stockman.dev/stockman/internal/engine"
 	"stockman.dev/stockman/internal/pki"
 	"stockman.dev/stockman/internal/protocol"
@@ -34,6 +36,9 @@ func (n *node) containerd() {
 		n.config.Images = append(n.config.Images, protocol.Image{Name: builtImage(n.record.Pinned, program), Program: program})
 	}
 	for _, image := range n.spec.Images {
+		if named, err := reference.ParseDockerRef(image.Name); err == nil { // as the runtime lists it
+			image.Name = named.String()
+		}
 		n.config.Images = append(n.config.Images, protocol.Image{Name: image.Name, Archive: string(image.Digest)})
 	}
 	n.config.Modules = []string{"overlay", "br_netfilter"}
