@@ -11,6 +11,7 @@ import (
 	"maps"
 	"os"
 	"os/exec"
+	"slices"
 	"strings"
 	"time"
 
@@ -47,15 +48,23 @@ func (n *Node) loadImages(ctx context.Context) error {
 }
 
 func (n *Node) importMissing(ctx context.Context, config protocol.NodeConfig) error {
-	listed, err := n.ctr(ctx, config, nil, "images", "list")
-	if err != nil {
-		return err
+	// Only this goroutine writes n.loaded. A listing is for drift, and costs a
+	// start of ctr, so a burst of changes to the config shares one.
+	loaded := maps.Clone(n.loaded)
+	if time.Since(n.imagesListed) > reapplyEvery/2 {
+		listed, err := n.ctr(ctx, config, nil, "images", "list")
+		if err != nil {
+			return err
+		}
+		loaded, n.imagesListed = map[protocol.Image]bool{}, time.Now()
+		for _, entry := range config.Images {
+			loaded[entry] = isListed(listed, entry)
+		}
 	}
-	loaded := map[protocol.Image]bool{}
-	for _, entry := range config.Images {
-		loaded[entry] = isListed(listed, entry)
-	}
+	// What an earlier config had may have been replaced since.
+	maps.DeleteFunc(loaded, func(entry protocol.Image, _ bool) bool { return !slices.Contains(config.Images, entry) })
 	n.update(func() { n.loaded = maps.Clone(loaded) })
+	var err error
 	for _, entry := range config.Images {
 		if loaded[entry] {
 			continue
@@ -111,6 +120,7 @@ func (n *Node) ctr(ctx context.Context, config protocol.NodeConfig, stdin io.Rea
 	var stderr bytes.Buffer
 	cmd := exec.CommandContext(ctx, n.programPath(config, "ctr"), append([]string{"--namespace=k8s.io"}, args...)...)
 	cmd.Stdin, cmd.Stderr = stdin, &stderr
+	cmd.Env = append(os.Environ(), "GOGC=400") // it is brief, and would spend much of that collecting
 	out, err := cmd.Output()
 	if lines := strings.Split(strings.TrimSpace(stderr.String()), "\n"); err != nil {
 		return "", fmt.Errorf("ctr: %w: %s", err, lines[len(lines)-1])

@@ -56,7 +56,8 @@ type Node struct {
 	found        protocol.Report
 	imageProblem string
 	// loaded holds the images that the runtime has.
-	loaded map[protocol.Image]bool
+	loaded       map[protocol.Image]bool
+	imagesListed time.Time
 	// nodeHeard is when the kubelet last reported found.Node.
 	nodeHeard time.Time
 }
