@@ -3,34 +3,27 @@ package client
 import (
 	"context"
 	"fmt"
-	"net/http"
+	"io"
 	"os"
 	"strings"
 
+	"github.com/containerd/containerd/v2/pkg/archive/compression"
+	"github.com/opencontainers/go-digest"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	kube "sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "stockman.dev/stockman/api/v1"
-	"stockman.dev/stockman/internal/blob"
 	"stockman.dev/stockman/internal/image/archive"
 	"stockman.dev/stockman/internal/protocol"
 	"stockman.dev/stockman/internal/release"
 )
 
-func (c *Client) upload(ctx context.Context, digest, path string) error {
-	file, err := os.Open(path)
+// upload sends content that has the given digest.
+func (c *Client) upload(ctx context.Context, sum string, content io.Reader) error {
+	body, err := c.call(ctx, strings.Replace(protocol.RouteUpload, "{digest}", sum, 1), content, nil)
 	if err != nil {
-		return err
-	}
-	defer file.Close()
-	info, err := file.Stat()
-	if err != nil {
-		return err
-	}
-	body, err := c.call(ctx, strings.Replace(protocol.RouteUpload, "{digest}", digest, 1), file, func(r *http.Request) { r.ContentLength = info.Size() })
-	if err != nil {
-		return fmt.Errorf("upload %s: %w", path, err)
+		return fmt.Errorf("upload: %w", err)
 	}
 	return body.Close()
 }
@@ -55,8 +48,12 @@ func (c *Client) AddRelease(ctx context.Context, dir string) (*v1.Release, error
 	if err := store(kube.NewDryRunClient(c.store)); err != nil {
 		return nil, err
 	}
-	for digest, path := range folder.Files {
-		if err := c.upload(ctx, string(digest), path); err != nil {
+	for sum, path := range folder.Files {
+		file, err := os.Open(path)
+		if err == nil { // the request closes it
+			err = c.upload(ctx, string(sum), file)
+		}
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -70,22 +67,26 @@ func (c *Client) LoadImage(ctx context.Context, key Key, path string) ([]string,
 	if err != nil {
 		return nil, err
 	}
-	names, err := imageNames(path)
-	if err != nil {
+	// The first reading refuses a cut archive here, and not on every node.
+	var names []string
+	digester := digest.Canonical.Digester()
+	if err := readPlain(path, func(r io.Reader) (err error) {
+		if names, err = archive.Names(io.TeeReader(r, digester.Hash())); err != nil {
+			return fmt.Errorf("%w; make the archive with \"docker save NAME:TAG\" or the like", err)
+		}
+		return nil
+	}); err != nil {
 		return nil, err
 	}
-	digest, err := blob.FileDigest(path)
-	if err != nil {
-		return nil, err
-	}
-	if err := c.upload(ctx, digest, path); err != nil {
+	sum := digester.Digest().String()
+	if err := readPlain(path, func(r io.Reader) error { return c.upload(ctx, sum, io.NopCloser(r)) }); err != nil {
 		return nil, err
 	}
 	// Each entry has an owner of its own, so that applying a file that does not
 	// list it, or loading another image, leaves it be.
 	for _, name := range names {
 		entry := &unstructured.Unstructured{Object: map[string]any{
-			"spec": map[string]any{"selfManaged": map[string]any{"images": []any{map[string]any{"name": name, "digest": digest}}}},
+			"spec": map[string]any{"selfManaged": map[string]any{"images": []any{map[string]any{"name": name, "digest": sum}}}},
 		}}
 		entry.SetGroupVersionKind(v1.GroupVersion.WithKind("Cluster"))
 		entry.SetNamespace(key.Namespace)
@@ -99,17 +100,21 @@ func (c *Client) LoadImage(ctx context.Context, key Key, path string) ([]string,
 	return names, nil
 }
 
-// imageNames reads an archive to its end, so that a cut one is refused here and
-// not on every node.
-func imageNames(path string) ([]string, error) {
+// readPlain reads a file with any compression undone, since nodes import only
+// plain archives.
+func readPlain(path string, read func(io.Reader) error) error {
 	file, err := os.Open(path)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	defer file.Close()
-	names, err := archive.Names(file)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w; make the archive with \"docker save NAME:TAG\" or the like", path, err)
+	plain, err := compression.DecompressStream(file)
+	if err == nil {
+		defer plain.Close()
+		err = read(plain)
 	}
-	return names, nil
+	if err != nil {
+		return fmt.Errorf("%s: %w", path, err)
+	}
+	return nil
 }

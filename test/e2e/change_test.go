@@ -111,7 +111,9 @@ func TestChangingACluster(t *testing.T) {
 		if rig.Must(t, err); strings.Count(sources, agentDir+"/blobs/") != 2 || sources[0] != '!' {
 			t.Errorf("want the folder's kubelet, and all programs received through the tunnel:\n%s", sources)
 		}
-		site.Run(t, "image", "load", "lab", site.WebImage(t))
+		web := site.WebImage(t)
+		rig.Must(t, site.Command(t, "gzip", "-1", web).Run())
+		site.Run(t, "image", "load", "lab", web+".gz")
 	})
 
 	step(t, "growing restarts nothing and loses no write", func(t *testing.T) {

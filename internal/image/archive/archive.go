@@ -10,20 +10,14 @@ import (
 	"path"
 	"slices"
 
-	"github.com/containerd/containerd/v2/pkg/archive/compression"
 	oci "github.com/opencontainers/image-spec/specs-go/v1"
 )
 
 const maxIndex = 4 << 20
 
-// Names lists the images in an archive in Docker's or the OCI's form,
-// compressed or not. It reads to the end, so a cut archive is an error.
-func Names(r io.Reader) ([]string, error) {
-	plain, err := compression.DecompressStream(r)
-	if err != nil {
-		return nil, err
-	}
-	defer plain.Close()
+// Names lists the images in an archive in Docker's or the OCI's form. It reads
+// to the end, so a cut archive is an error.
+func Names(plain io.Reader) ([]string, error) {
 	var docker []struct{ RepoTags []string }
 	var index oci.Index
 	for entries := tar.NewReader(endless{plain}); ; {

@@ -9,6 +9,8 @@ import (
 	"testing"
 	"testing/fstest"
 
+	"github.com/containerd/containerd/v2/pkg/archive/compression"
+
 	"stockman.dev/stockman/internal/image/archive"
 )
 
@@ -44,7 +46,11 @@ func TestNames(t *testing.T) {
 		{"no tag", pack("manifest.json", `[{}]`), "", "no image with a name"},
 		{"a damaged manifest", pack("manifest.json", `{`), "", "manifest.json is damaged"},
 	} {
-		names, err := archive.Names(bytes.NewReader(c.content))
+		plain, err := compression.DecompressStream(bytes.NewReader(c.content))
+		if err != nil {
+			t.Fatal(err)
+		}
+		names, err := archive.Names(plain)
 		if strings.Join(names, " ") != c.names || (err == nil) != (c.problem == "") || err != nil && !strings.Contains(err.Error(), c.problem) {
 			t.Errorf("%s: got %v, %v", c.name, names, err)
 		}
