@@ -23,8 +23,8 @@ const (
 	Proxy      = "kube-proxy"
 )
 
-// SelfProgram, as a process's program, is the agent's own executable. It has
-// no digest, so a newer agent restarts nothing.
+// SelfProgram stands for the agent's own executable as a process's program. It
+// has no digest, so a newer agent restarts nothing.
 const SelfProgram = "stockman-agent"
 
 // NodeConfig is everything that one machine should hold and run.

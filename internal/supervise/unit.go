@@ -77,12 +77,14 @@ func (u *unit) keep(c *child) {
 		<-u.previous.done
 		u.previous = nil
 	}
-	for c != nil || u.life.Err() == nil {
+	for c != nil || u.await() {
 		var err error
 		if c == nil {
 			c, err = u.start()
 		}
-		if c != nil {
+		if err != nil {
+			u.cause = err.Error()
+		} else {
 			u.watch(c)
 			if u.life.Err() != nil {
 				if errors.Is(context.Cause(u.life), errRetired) {
@@ -92,10 +94,6 @@ func (u *unit) keep(c *child) {
 				return
 			}
 			u.cause, c = c.cause(), nil
-		} else if err != nil {
-			u.cause = err.Error()
-		} else {
-			return
 		}
 		u.exits++
 		u.log.Warn("exited", "process", u.name, "cause", u.cause)
@@ -104,16 +102,18 @@ func (u *unit) keep(c *child) {
 	}
 }
 
-// start returns no child and no error if the unit ends first.
-func (u *unit) start() (*child, error) {
-	if await := u.current().Await; await != nil {
+// await waits until the process is worth starting, and reports whether it is
+// still wanted.
+func (u *unit) await() bool {
+	if await := u.current().Await; await != nil && u.life.Err() == nil {
 		ctx, cancel := context.WithTimeout(u.life, awaitLimit)
 		await(ctx, func(what string) { u.report(protocol.Waiting, what) })
 		cancel()
 	}
-	if u.life.Err() != nil {
-		return nil, nil //nolint:nilnil // see the contract
-	}
+	return u.life.Err() == nil
+}
+
+func (u *unit) start() (*child, error) {
 	u.log.Info("starting", "process", u.name)
 	u.mu.Lock()
 	u.status.Started = time.Now()
