@@ -248,7 +248,6 @@ spec:
                             from it; put the old value back, or create a new cluster
                           rule: self == oldSelf
                     type: object
-                    x-kubernetes-map-type: atomic
                   pools:
                     description: |-
                       Pools are groups of like machines. The list may be empty, when Machines

@@ -81,7 +81,6 @@ type SelfManaged struct {
 }
 
 // Network holds a cluster's address ranges and its pod network's backend.
-// +structType=atomic
 type Network struct {
 	// PodCIDR is the IPv4 range for pods. Each node takes a /24 of it. It cannot
 	// be changed.

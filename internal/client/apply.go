@@ -66,12 +66,21 @@ func (c *Client) Apply(ctx context.Context, objects []*unstructured.Unstructured
 		result := Applied{Kind: object.GetKind(), Key: kube.ObjectKeyFromObject(object), Outcome: "configured"}
 		if readErr != nil {
 			result.Outcome = "created"
-		} else if after.GetResourceVersion() == before.GetResourceVersion() {
+		} else if revision(after) == revision(before) {
 			result.Outcome = "unchanged"
 		}
 		results = append(results, result)
 	}
 	return results, nil
+}
+
+// revision changes with what a user says of an object. Where there is a
+// generation it is that, which a write to status leaves alone.
+func revision(object *unstructured.Unstructured) string {
+	if object.GetGeneration() == 0 {
+		return object.GetResourceVersion()
+	}
+	return fmt.Sprint(object.GetGeneration(), object.GetLabels(), object.GetAnnotations())
 }
 
 func (c *Client) apply(ctx context.Context, object *unstructured.Unstructured, options ...kube.ApplyOption) error {
