@@ -10,7 +10,6 @@ import (
 	"log/slog"
 	"os"
 	"os/signal"
-	"runtime/debug"
 	"syscall"
 
 	"stockman.dev/stockman/internal/agent"
@@ -33,7 +32,6 @@ func main() {
 }
 
 func run(args []string) error {
-	debug.SetGCPercent(25) // the heap is tiny, and every machine pays for its slack
 	if len(args) > 0 && args[0] == "local-init" {
 		return boot.Main(args[1:])
 	}

@@ -36,7 +36,7 @@ func run(args []string) error {
 		if err != nil {
 			return err
 		}
-		return image.Write(os.Stdout, "localhost/web:1", self)
+		return image.Write(os.Stdout, image.Image{Name: "localhost/web:1", Program: self})
 	}
 	return errors.New("usage: web | web get URL | web image > web.tar")
 }

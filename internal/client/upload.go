@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"net/http"
 	"os"
 	"strings"
 
@@ -19,13 +20,26 @@ import (
 	"stockman.dev/stockman/internal/release"
 )
 
-// upload sends content that has the given digest.
-func (c *Client) upload(ctx context.Context, sum string, content io.Reader) error {
-	body, err := c.call(ctx, strings.Replace(protocol.RouteUpload, "{digest}", sum, 1), content, nil)
+// upload sends content that has the given digest. Its size lets the server
+// refuse too much before any is sent.
+func (c *Client) upload(ctx context.Context, sum string, size int64, content io.Reader) error {
+	body, err := c.call(ctx, strings.Replace(protocol.RouteUpload, "{digest}", sum, 1), content, func(r *http.Request) { r.ContentLength = size })
 	if err != nil {
 		return fmt.Errorf("upload: %w", err)
 	}
 	return body.Close()
+}
+
+func (c *Client) uploadFile(ctx context.Context, sum v1.Digest, path string) error {
+	info, err := os.Stat(path)
+	if err != nil {
+		return err
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	return c.upload(ctx, string(sum), info.Size(), file) // the request closes it
 }
 
 // AddRelease uploads the programs in a folder, as the release of their version.
@@ -49,11 +63,7 @@ func (c *Client) AddRelease(ctx context.Context, dir string) (*v1.Release, error
 		return nil, err
 	}
 	for sum, path := range folder.Files {
-		file, err := os.Open(path)
-		if err == nil { // the request closes it
-			err = c.upload(ctx, string(sum), file)
-		}
-		if err != nil {
+		if err := c.uploadFile(ctx, sum, path); err != nil {
 			return nil, err
 		}
 	}
@@ -69,9 +79,14 @@ func (c *Client) LoadImage(ctx context.Context, key Key, path string) ([]string,
 	}
 	// The first reading refuses a cut archive here, and not on every node.
 	var names []string
+	var size int64
 	digester := digest.Canonical.Digester()
 	if err := readPlain(path, func(r io.Reader) (err error) {
-		if names, err = archive.Names(io.TeeReader(r, digester.Hash())); err != nil {
+		left := &io.LimitedReader{R: r, N: protocol.MaxUpload + 1}
+		names, err = archive.Names(io.TeeReader(left, digester.Hash()))
+		if size = protocol.MaxUpload + 1 - left.N; size > protocol.MaxUpload {
+			return protocol.ErrTooLarge
+		} else if err != nil {
 			return fmt.Errorf("%w; make the archive with \"docker save NAME:TAG\" or the like", err)
 		}
 		return nil
@@ -79,7 +94,7 @@ func (c *Client) LoadImage(ctx context.Context, key Key, path string) ([]string,
 		return nil, err
 	}
 	sum := digester.Digest().String()
-	if err := readPlain(path, func(r io.Reader) error { return c.upload(ctx, sum, io.NopCloser(r)) }); err != nil {
+	if err := readPlain(path, func(r io.Reader) error { return c.upload(ctx, sum, size, io.NopCloser(r)) }); err != nil {
 		return nil, err
 	}
 	// Each entry has an owner of its own, so that applying a file that does not

@@ -19,17 +19,14 @@ import (
 	"stockman.dev/stockman/internal/record"
 )
 
-// maxUpload is the most bytes in one program or image archive.
-const maxUpload = 20 << 30
-
 func objectKey(r *http.Request) client.ObjectKey {
 	return client.ObjectKey{Namespace: r.PathValue("namespace"), Name: r.PathValue("name")}
 }
 
 func (g *Gateway) upload(w http.ResponseWriter, r *http.Request, _ string) {
-	if r.ContentLength > maxUpload {
-		http.Error(w, "the file is larger than the limit of 20 GiB", http.StatusRequestEntityTooLarge)
-	} else if err := g.Blobs.Put(r.PathValue("digest"), http.MaxBytesReader(w, r.Body, maxUpload)); err != nil {
+	if r.ContentLength > protocol.MaxUpload {
+		http.Error(w, protocol.ErrTooLarge.Error(), http.StatusRequestEntityTooLarge)
+	} else if err := g.Blobs.Put(r.PathValue("digest"), http.MaxBytesReader(w, r.Body, protocol.MaxUpload)); err != nil {
 		http.Error(w, err.Error(), http.StatusBadRequest)
 	}
 }

@@ -23,18 +23,40 @@ import (
 	_ "crypto/sha256" // go-digest looks it up
 )
 
+// Image is a program, and the name of the image to make of it.
+type Image struct{ Name, Program string }
+
 // Stream is Write as a reader, which the caller closes.
-func Stream(name, program string) io.ReadCloser {
+func Stream(images ...Image) io.ReadCloser {
 	r, w := io.Pipe()
-	go func() { w.CloseWithError(Write(w, name, program)) }()
+	go func() { w.CloseWithError(Write(w, images...)) }()
 	return r
 }
 
-// Write writes an archive, in the form of "docker save", of an image whose entry
-// point is program, under the same base name. The program can be far larger
-// than the agent, so the layer is streamed, uncompressed, in one pass; the
-// libraries for this read it several times and compress it.
-func Write(w io.Writer, name, program string) error {
+// entry is an image's place in an archive.
+type entry struct {
+	Config           string
+	RepoTags, Layers []string
+}
+
+// Write writes an archive in the form of "docker save". Each image's entry point
+// is its program, under the same base name. A program can be far larger than the
+// agent, so its layer is streamed, uncompressed, in one pass; the libraries for
+// this read it several times and compress it.
+func Write(w io.Writer, images ...Image) error {
+	archive := tar.NewWriter(w)
+	var manifest []entry
+	for i, image := range images {
+		at := entry{fmt.Sprint(i, ".json"), []string{image.Name}, []string{fmt.Sprint(i, ".tar")}}
+		if err := writeImage(archive, at, image.Program); err != nil {
+			return err
+		}
+		manifest = append(manifest, at)
+	}
+	return errors.Join(writeJSON(archive, "manifest.json", manifest), archive.Close())
+}
+
+func writeImage(archive *tar.Writer, at entry, program string) error {
 	entrypoint := "/bin/" + filepath.Base(program)
 	files := []file{{inside: entrypoint, source: program}}
 	libraries, err := libraries(program)
@@ -52,8 +74,8 @@ func Write(w io.Writer, name, program string) error {
 		size += files[i].stored
 	}
 
-	archive, layer := tar.NewWriter(w), digest.Canonical.Digester()
-	if err := archive.WriteHeader(&tar.Header{Name: "layer.tar", Mode: 0o644, Size: size}); err != nil {
+	layer := digest.Canonical.Digester()
+	if err := archive.WriteHeader(&tar.Header{Name: at.Layers[0], Mode: 0o644, Size: size}); err != nil {
 		return err
 	}
 	if err := writeLayer(io.MultiWriter(archive, layer.Hash()), files); err != nil {
@@ -71,11 +93,7 @@ func Write(w io.Writer, name, program string) error {
 		}
 		config.Config.Env = append(config.Config.Env, "LD_LIBRARY_PATH="+strings.Join(dirs, ":"))
 	}
-	manifest := []struct {
-		Config           string
-		RepoTags, Layers []string
-	}{{"config.json", []string{name}, []string{"layer.tar"}}}
-	return errors.Join(writeJSON(archive, "config.json", config), writeJSON(archive, "manifest.json", manifest), archive.Close())
+	return writeJSON(archive, at.Config, config)
 }
 
 const blockSize = 512

@@ -29,7 +29,7 @@ func must(t *testing.T, err error) {
 func TestTheImageIsValidAndRuns(t *testing.T) {
 	testenv.NeedRoot(t)
 	var archive bytes.Buffer
-	must(t, Write(&archive, "localhost/echo:1", "/bin/echo"))
+	must(t, Write(&archive, Image{"localhost/echo:1", "/bin/echo"}))
 	image, err := tarball.Image(func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(archive.Bytes())), nil }, nil)
 	must(t, err)
 	must(t, validate.Image(image))

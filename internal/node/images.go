@@ -22,13 +22,9 @@ import (
 // sourceLabel holds, on an image in the runtime, the hash of where it came from.
 const sourceLabel = "stockman.dev/source="
 
-// source is the same for the images of one archive, which are imported together.
-func source(entry protocol.Image) string {
-	if entry.Archive != "" {
-		entry.Name = ""
-	}
-	return sourceLabel + protocol.Hash(entry)
-}
+// source is the same for images that are imported together: those of one
+// archive, and all that are assembled, whose names already tell their content.
+func source(entry protocol.Image) string { return sourceLabel + protocol.Hash(entry.Archive) }
 
 // loadImages imports the images that the runtime lacks.
 func (n *Node) loadImages(ctx context.Context) error {
@@ -51,7 +47,9 @@ func (n *Node) importMissing(ctx context.Context, config protocol.NodeConfig) er
 	// Only this goroutine writes n.loaded. A listing is for drift, and costs a
 	// start of ctr, so a burst of changes to the config shares one.
 	loaded := maps.Clone(n.loaded)
-	if time.Since(n.imagesListed) > reapplyEvery/2 {
+	if n.unused {
+		loaded, n.imagesListed, n.unused = map[protocol.Image]bool{}, time.Now(), false
+	} else if time.Since(n.imagesListed) > reapplyEvery/2 {
 		listed, err := n.ctr(ctx, config, nil, "images", "list")
 		if err != nil {
 			return err
@@ -98,7 +96,13 @@ func isListed(listing string, entry protocol.Image) bool {
 func (n *Node) importImage(ctx context.Context, config protocol.NodeConfig, entry protocol.Image) (said string, err error) {
 	var archive io.ReadCloser
 	if entry.Program != "" {
-		archive = image.Stream(entry.Name, n.programPath(config, entry.Program))
+		var all []image.Image
+		for _, other := range config.Images {
+			if other.Program != "" {
+				all = append(all, image.Image{Name: other.Name, Program: n.programPath(config, other.Program)})
+			}
+		}
+		archive = image.Stream(all...)
 	} else if path := n.blobPath(entry.Archive); path == "" {
 		return "", nil
 	} else if archive, err = os.Open(path); err != nil {

@@ -52,12 +52,17 @@ type Node struct {
 	mu      sync.Mutex
 	changed chan struct{}
 	config  protocol.NodeConfig
+	// hash is the config's and hashes are its processes', which every report needs.
+	hash   string
+	hashes []string
 	// found is what applying the config, and watching its effect, has found.
 	found        protocol.Report
 	imageProblem string
 	// loaded holds the images that the runtime has.
 	loaded       map[protocol.Image]bool
 	imagesListed time.Time
+	// unused is true until a machine that had no config first loads images.
+	unused bool
 	// nodeHeard is when the kubelet last reported found.Node.
 	nodeHeard time.Time
 }
@@ -70,9 +75,12 @@ func Start(ctx context.Context, dir string, preload blob.Dir, log *slog.Logger) 
 		dir: dir, blobs: blob.Dir(filepath.Join(dir, "blobs")), preload: preload, log: log,
 		dirty: make(chan struct{}, 1), images: make(chan struct{}, 1), changed: make(chan struct{}),
 	}
-	if err := statefile.Load(n.configPath(), protocol.ConfigFormat, &n.config); err != nil && !errors.Is(err, fs.ErrNotExist) {
+	var config protocol.NodeConfig
+	if err := statefile.Load(n.configPath(), protocol.ConfigFormat, &config); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
+	n.hold(config)
+	n.unused = config.Cluster == ""
 	if err := n.blobs.Sweep(); err != nil {
 		return nil, err
 	}
@@ -83,6 +91,13 @@ func Start(ctx context.Context, dir string, preload blob.Dir, log *slog.Logger) 
 	n.running.Go(func() { repeat(ctx, n.dirty, n.apply) })
 	n.running.Go(func() { repeat(ctx, n.images, n.loadImages) })
 	return n, nil
+}
+
+func (n *Node) hold(config protocol.NodeConfig) {
+	n.config, n.hash, n.hashes, n.found.Problem = config, config.Hash(), nil, ""
+	for _, p := range config.Processes {
+		n.hashes = append(n.hashes, config.ProcessHash(p))
+	}
 }
 
 // Wait returns once Start's context has ended and the node has let go.
@@ -172,7 +187,7 @@ func (n *Node) Configure(config protocol.NodeConfig) error {
 	if err := statefile.Save(n.configPath(), config); err != nil {
 		return err
 	}
-	n.update(func() { n.config, n.found.Problem = config, "" })
+	n.update(func() { n.hold(config) })
 	poke(n.dirty)
 	return nil
 }
@@ -207,7 +222,7 @@ func (n *Node) Report() protocol.Report {
 	if n.config.Cluster == "" {
 		return report
 	}
-	report.Cluster, report.Epoch, report.Config = n.config.Cluster, n.config.Epoch, n.config.Hash()
+	report.Cluster, report.Epoch, report.Config = n.config.Cluster, n.config.Epoch, n.hash
 	if report.Problem == "" {
 		report.Problem = n.imageProblem
 	}
@@ -225,8 +240,8 @@ func (n *Node) Report() protocol.Report {
 	if node := report.Node; node != nil && node.Ready && n.nodeHeard.Before(statuses[protocol.Kubelet].Started.Truncate(time.Second)) {
 		report.Node = &protocol.NodeView{Message: "the kubelet has not reported since it started", Version: node.Version, Applied: node.Applied}
 	}
-	for _, p := range n.config.Processes {
-		status, hash := statuses[p.Name].ProcessReport, n.config.ProcessHash(p)
+	for i, p := range n.config.Processes {
+		status, hash := statuses[p.Name].ProcessReport, n.hashes[i]
 		if status.Hash != hash {
 			status = protocol.ProcessReport{Name: p.Name, Hash: hash, State: protocol.Waiting}
 		}

@@ -1,6 +1,9 @@
 package protocol
 
-import "time"
+import (
+	"errors"
+	"time"
+)
 
 // The gateway's routes for the command line: what Stockman's Kubernetes API
 // cannot carry. Each is authorized by that API's RBAC.
@@ -15,6 +18,12 @@ const (
 	// agent's own log.
 	RouteMachineLog = "GET /v1/namespaces/{namespace}/machines/{name}/log"
 )
+
+// MaxUpload is the most bytes in one program or image archive.
+const MaxUpload = 20 << 30
+
+// ErrTooLarge refuses more than MaxUpload.
+var ErrTooLarge = errors.New("the file is larger than the limit of 20 GiB")
 
 // CredentialRequest asks for an administrator's certificate for a cluster.
 type CredentialRequest struct {

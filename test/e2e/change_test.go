@@ -149,7 +149,7 @@ func TestChangingACluster(t *testing.T) {
 	step(t, "an older archive takes its name back, and a broken one says why", func(t *testing.T) {
 		archive := func(program string, names ...string) string {
 			var plain bytes.Buffer
-			rig.Must(t, image.Write(&plain, names[0], program))
+			rig.Must(t, image.Write(&plain, image.Image{Name: names[0], Program: program}))
 			loaded, err := tarball.Image(func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(plain.Bytes())), nil }, nil)
 			rig.Must(t, err)
 			tagged := map[name.Tag]registry.Image{}
