@@ -27,7 +27,7 @@ func TestMain(m *testing.M) { os.Exit(testenv.Isolated(m)) }
 
 const (
 	nodes  = 3
-	rounds = 3
+	rounds = 5
 	// idle is how long things are left alone before their memory is read.
 	idle = time.Minute
 )

@@ -128,7 +128,9 @@ func (r *reconciler) boot(ctx context.Context, m *v1.Machine, bootstrap protocol
 	}
 	spec := local.Spec{
 		ID: id, Hostname: m.NodeName(), Program: agent, Args: []string{"run"},
-		Files: map[string][]byte{path.Join(protocol.AgentDir, protocol.BootstrapFile): protocol.JSON(bootstrap)},
+		// Everything else waits on these, and busy pods must not cost etcd its leader.
+		Favoured: m.Spec.Roles.Has(v1.RoleEtcd) || m.Spec.Roles.Has(v1.RoleControlPlane),
+		Files:    map[string][]byte{path.Join(protocol.AgentDir, protocol.BootstrapFile): protocol.JSON(bootstrap)},
 	}
 	if !m.Spec.Local.CopyRelease {
 		spec.ReadOnly = map[string]string{path.Join(protocol.AgentDir, protocol.PreloadDir): string(r.Blobs)}

@@ -23,6 +23,8 @@ type Spec struct {
 	// argument is boot.Subcommand. The machine keeps it running with Args.
 	Program string
 	Args    []string
+	// Favoured machines get more of the CPU than others, when it is short.
+	Favoured bool
 	// Files are written at these paths inside on each boot, with mode 0600.
 	Files map[string][]byte
 	// ReadOnly maps a path inside to the host folder that is shown there.

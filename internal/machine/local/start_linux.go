@@ -24,6 +24,8 @@ import (
 const (
 	bootTimeout = time.Minute
 	maxReport   = 8 << 10
+	// favour is how many times the usual share of the CPU a favoured machine gets.
+	favour = 4
 )
 
 // Start boots a machine, unless it is running, and returns when its set-up is
@@ -62,7 +64,7 @@ func (m machine) start(ctx context.Context, spec Spec) error {
 
 	ctx, cancel := context.WithTimeout(ctx, bootTimeout)
 	defer cancel()
-	if err := m.boot(ctx, config, lan, self.Address); err != nil {
+	if err := m.boot(ctx, config, spec.Favoured, lan, self.Address); err != nil {
 		return errors.Join(err, m.stop(context.WithoutCancel(ctx)))
 	}
 	return nil
@@ -117,7 +119,7 @@ func (h *Host) freeAddress(subnet netip.Prefix) (netip.Addr, error) {
 // PID 1 does nothing until it is sent its config, and exits if this process
 // dies first. After that it needs no more help. It inherits the machine's lock
 // until it is ready, so whoever gets the lock never finds half a machine.
-func (m machine) boot(ctx context.Context, config boot.Config, lan network, address netip.Addr) error {
+func (m machine) boot(ctx context.Context, config boot.Config, favoured bool, lan network, address netip.Addr) error {
 	base, err := cgroup.Base()
 	if err != nil {
 		return err
@@ -142,6 +144,11 @@ func (m machine) boot(ctx context.Context, config boot.Config, lan network, addr
 		}
 		if err := withLedger(ctx, func(l *ledger) error { return l.createCgroup(base, config.Cgroup) }); err != nil {
 			return err
+		}
+		if favoured {
+			if err := config.Cgroup.Weigh(favour); err != nil {
+				return fmt.Errorf("set its share of the CPU: %w", err)
+			}
 		}
 		return lan.attach(first.Pid, record.Port, address)
 	}

@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 
 	"golang.org/x/sys/unix"
@@ -74,6 +75,19 @@ func (g Group) Withdraw(controllers []string) error {
 		err := write(g[0].Path, "cgroup.subtree_control", "-"+controller)
 		if err != nil && !errors.Is(err, unix.EBUSY) {
 			return fmt.Errorf("disable the %s cgroup controller: %w", controller, err)
+		}
+	}
+	return nil
+}
+
+// Weigh gives g so many times the usual share of the CPU, when that is short.
+func (g Group) Weigh(times int) error {
+	if g.Unified() {
+		return write(g[0].Path, "cpu.weight", strconv.Itoa(100*times))
+	}
+	for _, f := range g {
+		if slices.Contains(strings.Split(f.Controllers, ","), "cpu") {
+			return write(f.Path, "cpu.shares", strconv.Itoa(1024*times))
 		}
 	}
 	return nil
