@@ -74,7 +74,7 @@ linters:
         the-agent-stays-small:
           files:
             - "**/cmd/stockman-agent/**"
-            - "**/internal/{agent,balancer,blob,hostpkg,logtail,node,pki,probe,protocol,statefile,supervise,tunnel}/**"
+            - "**/internal/{agent,balancer,blob,hostpkg,install,logtail,node,pki,preflight,probe,protocol,statefile,supervise,tunnel,vip}/**"
             - "**/internal/machine/local/boot/**"
             - "!$test"
           deny:

@@ -79,6 +79,11 @@ spec:
                   built-in release. The version is pinned when the cluster is created.
                 maxLength: 32
                 type: string
+              paused:
+                description: |-
+                  Paused stops Stockman from changing the cluster, short of deleting it. Its
+                  status is still kept, and its certificates renewed.
+                type: boolean
               selfManaged:
                 description: SelfManaged describes a cluster that Stockman builds
                   on machines.
@@ -86,6 +91,12 @@ spec:
                   api:
                     description: API sets how clients reach the Kubernetes API.
                     properties:
+                      endpoint:
+                        description: |-
+                          Endpoint is HOST or HOST:PORT of your own balancer, or a DNS name of the
+                          virtual IP. Kubeconfigs point at it. A balancer must pass TCP to port 6443.
+                        maxLength: 259
+                        type: string
                       sans:
                         description: SANs are further DNS names and IP addresses for
                           the API's certificate.
@@ -95,12 +106,18 @@ spec:
                         maxItems: 100
                         type: array
                         x-kubernetes-list-type: set
+                      virtualIP:
+                        description: |-
+                          VirtualIP is a spare IPv4 address on the control planes' own network. One
+                          whose API answers holds it, and kubeconfigs point at it.
+                        maxLength: 15
+                        type: string
                     type: object
                     x-kubernetes-map-type: atomic
                   components:
                     description: |-
                       Components tunes the Kubernetes programs. A change restarts only the
-                      programs that it names, one machine at a time.
+                      programs that it names, within the upgrade strategy.
                     properties:
                       apiServer:
                         description: APIServer is kube-apiserver, on control-plane
@@ -177,6 +194,19 @@ spec:
                             maxProperties: 200
                             type: object
                         type: object
+                    type: object
+                    x-kubernetes-map-type: atomic
+                  etcd:
+                    description: Etcd sets the limits of the cluster's database.
+                    properties:
+                      quotaMiB:
+                        description: |-
+                          QuotaMiB is how large the database may grow before it refuses writes; 4096
+                          if omitted. A change restarts etcd.
+                        format: int32
+                        maximum: 102400
+                        minimum: 16
+                        type: integer
                     type: object
                     x-kubernetes-map-type: atomic
                   images:
@@ -256,12 +286,46 @@ spec:
                       description: Pool is a group of like machines from one source.
                       properties:
                         count:
-                          description: Count is how many local machines to make; one
-                            if omitted.
+                          description: Count is how many machines to make; one if
+                            omitted.
                           format: int32
                           maximum: 1000
                           minimum: 0
                           type: integer
+                        join:
+                          description: Join takes the hosts on which "stockman join-command"
+                            is run.
+                          properties:
+                            ignoreChecks:
+                              description: IgnoreChecks turns these preflight checks'
+                                problems into warnings.
+                              items:
+                                description: Check names a preflight check that can
+                                  be ignored.
+                                enum:
+                                - ports
+                                - peers
+                                - clock
+                                - cgroups
+                                - kernel
+                                - swap
+                                - disk
+                                - selinux
+                                - firewalld
+                                - network-manager
+                                - resolver
+                                - packages
+                                type: string
+                              maxItems: 20
+                              type: array
+                              x-kubernetes-list-type: atomic
+                            skipPackages:
+                              description: |-
+                                SkipPackages forbids installing host packages. Those that are missing are
+                                then reported, and waited for.
+                              type: boolean
+                          type: object
+                          x-kubernetes-map-type: atomic
                         labels:
                           additionalProperties:
                             type: string
@@ -347,7 +411,7 @@ spec:
                             rule: self.matches('^[a-z0-9]([-a-z0-9]*[a-z0-9])?$')
                         roles:
                           description: Roles are the jobs of the pool's machines.
-                            They cannot be changed.
+                            They change in place.
                           items:
                             description: |-
                               Role is a job that a machine does. Every machine is also a Node; one without
@@ -362,13 +426,58 @@ spec:
                           minItems: 1
                           type: array
                           x-kubernetes-list-type: set
-                          x-kubernetes-validations:
-                          - message: a pool's roles cannot be changed; add a pool
-                              with another name
-                            rule: self == oldSelf
                         ssh:
                           description: SSH lists hosts that exist already.
                           properties:
+                            bastion:
+                              description: Bastion is a host through which the others
+                                are reached.
+                              properties:
+                                address:
+                                  description: Address is the host's IP address or
+                                    DNS name.
+                                  maxLength: 253
+                                  minLength: 1
+                                  type: string
+                                hostKey:
+                                  description: |-
+                                    HostKey is the host's public key, as in "ssh-ed25519 AAAA...", or its
+                                    fingerprint, as in "SHA256:...". Omitted, the first key that it shows is
+                                    recorded, and no other is accepted.
+                                  maxLength: 4096
+                                  type: string
+                                keySecretRef:
+                                  description: |-
+                                    KeySecretRef names a Secret in the same namespace that holds the private
+                                    key under ssh-privatekey and, if need be, passphrase and ssh-certificate.
+                                  properties:
+                                    name:
+                                      description: Name is the Secret's name.
+                                      maxLength: 253
+                                      minLength: 1
+                                      type: string
+                                  required:
+                                  - name
+                                  type: object
+                                port:
+                                  description: Port is the SSH port; 22 if omitted.
+                                  format: int32
+                                  maximum: 65535
+                                  minimum: 1
+                                  type: integer
+                                useAgent:
+                                  description: UseAgent signs in with the server's
+                                    SSH agent, if its operator allows that.
+                                  type: boolean
+                                user:
+                                  default: root
+                                  description: User is the account to sign in as.
+                                    Any but root needs sudo with no password.
+                                  maxLength: 64
+                                  type: string
+                              required:
+                              - address
+                              type: object
                             hosts:
                               description: Hosts are the pool's machines.
                               items:
@@ -379,6 +488,13 @@ spec:
                                       or DNS name.
                                     maxLength: 253
                                     minLength: 1
+                                    type: string
+                                  hostKey:
+                                    description: |-
+                                      HostKey is the host's public key, as in "ssh-ed25519 AAAA...", or its
+                                      fingerprint, as in "SHA256:...". Omitted, the first key that it shows is
+                                      recorded, and no other is accepted.
+                                    maxLength: 4096
                                     type: string
                                   internalAddress:
                                     description: InternalAddress is the IP address
@@ -443,10 +559,33 @@ spec:
                               x-kubernetes-list-map-keys:
                               - address
                               x-kubernetes-list-type: map
+                            ignoreChecks:
+                              description: IgnoreChecks turns these preflight checks'
+                                problems into warnings.
+                              items:
+                                description: Check names a preflight check that can
+                                  be ignored.
+                                enum:
+                                - ports
+                                - peers
+                                - clock
+                                - cgroups
+                                - kernel
+                                - swap
+                                - disk
+                                - selinux
+                                - firewalld
+                                - network-manager
+                                - resolver
+                                - packages
+                                type: string
+                              maxItems: 20
+                              type: array
+                              x-kubernetes-list-type: atomic
                             keySecretRef:
                               description: |-
                                 KeySecretRef names a Secret in the same namespace that holds the private
-                                key under ssh-privatekey.
+                                key under ssh-privatekey and, if need be, passphrase and ssh-certificate.
                               properties:
                                 name:
                                   description: Name is the Secret's name.
@@ -456,9 +595,19 @@ spec:
                               required:
                               - name
                               type: object
+                            skipPackages:
+                              description: |-
+                                SkipPackages forbids installing host packages. Those that are missing are
+                                then reported, and waited for.
+                              type: boolean
+                            useAgent:
+                              description: UseAgent signs in with the server's SSH
+                                agent, if its operator allows that.
+                              type: boolean
                             user:
                               default: root
-                              description: User is the account to sign in as.
+                              description: User is the account to sign in as. Any
+                                but root needs sudo with no password.
                               maxLength: 64
                               type: string
                           required:
@@ -491,25 +640,389 @@ spec:
                           maxItems: 100
                           type: array
                           x-kubernetes-list-type: atomic
+                        template:
+                          description: Template takes machines from a MachineTemplate.
+                          properties:
+                            name:
+                              description: Name is the MachineTemplate's name.
+                              maxLength: 253
+                              minLength: 1
+                              type: string
+                          required:
+                          - name
+                          type: object
+                        upgradeStrategy:
+                          description: UpgradeStrategy replaces, for this pool, the
+                            cluster's for its role.
+                          properties:
+                            concurrency:
+                              anyOf:
+                              - type: integer
+                              - type: string
+                              description: |-
+                                Concurrency is how many may be out at once: a count, or a percentage such
+                                as 25%, which is rounded up. One if omitted.
+                              maxLength: 4
+                              x-kubernetes-int-or-string: true
+                              x-kubernetes-validations:
+                              - message: write a count from 1, or a percentage from
+                                  1% to 100%
+                                rule: 'type(self) == int ? self >= 1 : self.matches(''^(100|[1-9][0-9]?)%$'')'
+                            drain:
+                              description: Drain says what becomes of a machine's
+                                pods first.
+                              properties:
+                                deleteEmptyDirData:
+                                  description: |-
+                                    DeleteEmptyDirData also evicts pods that have emptyDir volumes, and so
+                                    deletes what those hold.
+                                  type: boolean
+                                disableEviction:
+                                  description: DisableEviction deletes pods, whatever
+                                    their disruption budgets say.
+                                  type: boolean
+                                enabled:
+                                  description: |-
+                                    Enabled, if true, drains a machine before it restarts or is removed; if
+                                    false, before neither. Omitted, only removal drains, since a restart leaves
+                                    pods running.
+                                  type: boolean
+                                force:
+                                  description: Force also evicts pods that nothing
+                                    would make again.
+                                  type: boolean
+                                gracePeriodSeconds:
+                                  description: GracePeriodSeconds is how long each
+                                    pod has to stop; its own if omitted.
+                                  format: int32
+                                  minimum: 0
+                                  type: integer
+                                ignoreDaemonSets:
+                                  description: |-
+                                    IgnoreDaemonSets leaves DaemonSets' pods running, as it does if omitted.
+                                    If false, such a pod blocks the drain.
+                                  type: boolean
+                                ignoreErrors:
+                                  description: IgnoreErrors goes on at the timeout,
+                                    with whatever pods are left.
+                                  type: boolean
+                                postDrainHooks:
+                                  description: |-
+                                    PostDrainHooks are waited for once the machine is back, before it is
+                                    uncordoned; or, if it is being removed, once it is drained.
+                                  items:
+                                    description: Hook lets another program hold a
+                                      machine at a stage.
+                                    properties:
+                                      annotation:
+                                        description: |-
+                                          Annotation is a key. The hook is done once the Machine has that annotation,
+                                          with the value of its status.maintenance.token.
+                                        maxLength: 317
+                                        minLength: 1
+                                        type: string
+                                    required:
+                                    - annotation
+                                    type: object
+                                  maxItems: 20
+                                  type: array
+                                  x-kubernetes-list-type: atomic
+                                preDrainHooks:
+                                  description: |-
+                                    PreDrainHooks are waited for once the Node is cordoned, even if it is not
+                                    to be drained.
+                                  items:
+                                    description: Hook lets another program hold a
+                                      machine at a stage.
+                                    properties:
+                                      annotation:
+                                        description: |-
+                                          Annotation is a key. The hook is done once the Machine has that annotation,
+                                          with the value of its status.maintenance.token.
+                                        maxLength: 317
+                                        minLength: 1
+                                        type: string
+                                    required:
+                                    - annotation
+                                    type: object
+                                  maxItems: 20
+                                  type: array
+                                  x-kubernetes-list-type: atomic
+                                skipWaitForDeleteTimeoutSeconds:
+                                  description: |-
+                                    SkipWaitForDeleteTimeoutSeconds gives up waiting for a pod that is this far
+                                    past the time when it should have gone.
+                                  format: int32
+                                  minimum: 0
+                                  type: integer
+                                timeoutSeconds:
+                                  description: |-
+                                    TimeoutSeconds is how long the drain may take before the cluster is Stalled;
+                                    600 if omitted. It is still tried after that.
+                                  format: int32
+                                  minimum: 1
+                                  type: integer
+                              type: object
+                          type: object
+                          x-kubernetes-map-type: atomic
                       required:
                       - name
                       - roles
                       type: object
                       x-kubernetes-validations:
-                      - message: 'needs exactly one source: set local: {} or ssh'
-                        rule: has(self.local) != has(self.ssh)
-                      - message: count is only for a local pool with no hosts list;
-                          remove count
-                        rule: '!has(self.count) || (has(self.local) && !has(self.local.hosts))'
+                      - message: 'needs exactly one source: set local: {}, ssh, join:
+                          {} or template'
+                        rule: '[has(self.local), has(self.ssh), has(self.join), has(self.template)].exists_one(set,
+                          set)'
+                      - message: count is only for a template, or a local pool with
+                          no hosts list; remove count
+                        rule: '!has(self.count) || has(self.template) || (has(self.local)
+                          && !has(self.local.hosts))'
                       - message: a pool's source cannot be changed; add a pool with
                           another name
-                        rule: has(self.local) == has(oldSelf.local)
+                        rule: has(self.local) == has(oldSelf.local) && has(self.ssh)
+                          == has(oldSelf.ssh) && has(self.join) == has(oldSelf.join)
                     maxItems: 100
                     nullable: true
                     type: array
                     x-kubernetes-list-map-keys:
                     - name
                     x-kubernetes-list-type: map
+                  upgradeStrategy:
+                    description: |-
+                      UpgradeStrategy says how many machines may be out at once, and whether they
+                      are drained first.
+                    properties:
+                      controlPlane:
+                        description: |-
+                          ControlPlane is for machines with the etcd or control-plane role. Those
+                          with the etcd role always go one at a time.
+                        properties:
+                          concurrency:
+                            anyOf:
+                            - type: integer
+                            - type: string
+                            description: |-
+                              Concurrency is how many may be out at once: a count, or a percentage such
+                              as 25%, which is rounded up. One if omitted.
+                            maxLength: 4
+                            x-kubernetes-int-or-string: true
+                            x-kubernetes-validations:
+                            - message: write a count from 1, or a percentage from
+                                1% to 100%
+                              rule: 'type(self) == int ? self >= 1 : self.matches(''^(100|[1-9][0-9]?)%$'')'
+                          drain:
+                            description: Drain says what becomes of a machine's pods
+                              first.
+                            properties:
+                              deleteEmptyDirData:
+                                description: |-
+                                  DeleteEmptyDirData also evicts pods that have emptyDir volumes, and so
+                                  deletes what those hold.
+                                type: boolean
+                              disableEviction:
+                                description: DisableEviction deletes pods, whatever
+                                  their disruption budgets say.
+                                type: boolean
+                              enabled:
+                                description: |-
+                                  Enabled, if true, drains a machine before it restarts or is removed; if
+                                  false, before neither. Omitted, only removal drains, since a restart leaves
+                                  pods running.
+                                type: boolean
+                              force:
+                                description: Force also evicts pods that nothing would
+                                  make again.
+                                type: boolean
+                              gracePeriodSeconds:
+                                description: GracePeriodSeconds is how long each pod
+                                  has to stop; its own if omitted.
+                                format: int32
+                                minimum: 0
+                                type: integer
+                              ignoreDaemonSets:
+                                description: |-
+                                  IgnoreDaemonSets leaves DaemonSets' pods running, as it does if omitted.
+                                  If false, such a pod blocks the drain.
+                                type: boolean
+                              ignoreErrors:
+                                description: IgnoreErrors goes on at the timeout,
+                                  with whatever pods are left.
+                                type: boolean
+                              postDrainHooks:
+                                description: |-
+                                  PostDrainHooks are waited for once the machine is back, before it is
+                                  uncordoned; or, if it is being removed, once it is drained.
+                                items:
+                                  description: Hook lets another program hold a machine
+                                    at a stage.
+                                  properties:
+                                    annotation:
+                                      description: |-
+                                        Annotation is a key. The hook is done once the Machine has that annotation,
+                                        with the value of its status.maintenance.token.
+                                      maxLength: 317
+                                      minLength: 1
+                                      type: string
+                                  required:
+                                  - annotation
+                                  type: object
+                                maxItems: 20
+                                type: array
+                                x-kubernetes-list-type: atomic
+                              preDrainHooks:
+                                description: |-
+                                  PreDrainHooks are waited for once the Node is cordoned, even if it is not
+                                  to be drained.
+                                items:
+                                  description: Hook lets another program hold a machine
+                                    at a stage.
+                                  properties:
+                                    annotation:
+                                      description: |-
+                                        Annotation is a key. The hook is done once the Machine has that annotation,
+                                        with the value of its status.maintenance.token.
+                                      maxLength: 317
+                                      minLength: 1
+                                      type: string
+                                  required:
+                                  - annotation
+                                  type: object
+                                maxItems: 20
+                                type: array
+                                x-kubernetes-list-type: atomic
+                              skipWaitForDeleteTimeoutSeconds:
+                                description: |-
+                                  SkipWaitForDeleteTimeoutSeconds gives up waiting for a pod that is this far
+                                  past the time when it should have gone.
+                                format: int32
+                                minimum: 0
+                                type: integer
+                              timeoutSeconds:
+                                description: |-
+                                  TimeoutSeconds is how long the drain may take before the cluster is Stalled;
+                                  600 if omitted. It is still tried after that.
+                                format: int32
+                                minimum: 1
+                                type: integer
+                            type: object
+                        type: object
+                        x-kubernetes-map-type: atomic
+                      workers:
+                        description: Workers is for the rest.
+                        properties:
+                          concurrency:
+                            anyOf:
+                            - type: integer
+                            - type: string
+                            description: |-
+                              Concurrency is how many may be out at once: a count, or a percentage such
+                              as 25%, which is rounded up. One if omitted.
+                            maxLength: 4
+                            x-kubernetes-int-or-string: true
+                            x-kubernetes-validations:
+                            - message: write a count from 1, or a percentage from
+                                1% to 100%
+                              rule: 'type(self) == int ? self >= 1 : self.matches(''^(100|[1-9][0-9]?)%$'')'
+                          drain:
+                            description: Drain says what becomes of a machine's pods
+                              first.
+                            properties:
+                              deleteEmptyDirData:
+                                description: |-
+                                  DeleteEmptyDirData also evicts pods that have emptyDir volumes, and so
+                                  deletes what those hold.
+                                type: boolean
+                              disableEviction:
+                                description: DisableEviction deletes pods, whatever
+                                  their disruption budgets say.
+                                type: boolean
+                              enabled:
+                                description: |-
+                                  Enabled, if true, drains a machine before it restarts or is removed; if
+                                  false, before neither. Omitted, only removal drains, since a restart leaves
+                                  pods running.
+                                type: boolean
+                              force:
+                                description: Force also evicts pods that nothing would
+                                  make again.
+                                type: boolean
+                              gracePeriodSeconds:
+                                description: GracePeriodSeconds is how long each pod
+                                  has to stop; its own if omitted.
+                                format: int32
+                                minimum: 0
+                                type: integer
+                              ignoreDaemonSets:
+                                description: |-
+                                  IgnoreDaemonSets leaves DaemonSets' pods running, as it does if omitted.
+                                  If false, such a pod blocks the drain.
+                                type: boolean
+                              ignoreErrors:
+                                description: IgnoreErrors goes on at the timeout,
+                                  with whatever pods are left.
+                                type: boolean
+                              postDrainHooks:
+                                description: |-
+                                  PostDrainHooks are waited for once the machine is back, before it is
+                                  uncordoned; or, if it is being removed, once it is drained.
+                                items:
+                                  description: Hook lets another program hold a machine
+                                    at a stage.
+                                  properties:
+                                    annotation:
+                                      description: |-
+                                        Annotation is a key. The hook is done once the Machine has that annotation,
+                                        with the value of its status.maintenance.token.
+                                      maxLength: 317
+                                      minLength: 1
+                                      type: string
+                                  required:
+                                  - annotation
+                                  type: object
+                                maxItems: 20
+                                type: array
+                                x-kubernetes-list-type: atomic
+                              preDrainHooks:
+                                description: |-
+                                  PreDrainHooks are waited for once the Node is cordoned, even if it is not
+                                  to be drained.
+                                items:
+                                  description: Hook lets another program hold a machine
+                                    at a stage.
+                                  properties:
+                                    annotation:
+                                      description: |-
+                                        Annotation is a key. The hook is done once the Machine has that annotation,
+                                        with the value of its status.maintenance.token.
+                                      maxLength: 317
+                                      minLength: 1
+                                      type: string
+                                  required:
+                                  - annotation
+                                  type: object
+                                maxItems: 20
+                                type: array
+                                x-kubernetes-list-type: atomic
+                              skipWaitForDeleteTimeoutSeconds:
+                                description: |-
+                                  SkipWaitForDeleteTimeoutSeconds gives up waiting for a pod that is this far
+                                  past the time when it should have gone.
+                                format: int32
+                                minimum: 0
+                                type: integer
+                              timeoutSeconds:
+                                description: |-
+                                  TimeoutSeconds is how long the drain may take before the cluster is Stalled;
+                                  600 if omitted. It is still tried after that.
+                                format: int32
+                                minimum: 1
+                                type: integer
+                            type: object
+                        type: object
+                        x-kubernetes-map-type: atomic
+                    type: object
+                    x-kubernetes-map-type: atomic
                 type: object
             required:
             - selfManaged
@@ -579,9 +1092,35 @@ spec:
                 - type
                 x-kubernetes-list-type: map
               endpoint:
-                description: Endpoint is the URL of the cluster's API, on one control-plane
-                  machine.
+                description: Endpoint is the URL of the cluster's API.
                 type: string
+              endpointMachine:
+                description: |-
+                  EndpointMachine names the one machine that Endpoint leads to, if the spec
+                  gives neither a virtual IP nor an endpoint.
+                type: string
+              etcd:
+                description: Etcd describes the database, while a member answers.
+                properties:
+                  alarms:
+                    description: 'Alarms are etcd''s own: NOSPACE or CORRUPT.'
+                    items:
+                      type: string
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  quotaMiB:
+                    description: QuotaMiB is the quota that the member runs with.
+                    format: int32
+                    type: integer
+                  sizeMiB:
+                    description: SizeMiB is the size of its file, which is what the
+                      quota limits.
+                    format: int32
+                    type: integer
+                required:
+                - quotaMiB
+                - sizeMiB
+                type: object
               etcdMembers:
                 description: EtcdMembers names the machines that vote in etcd.
                 items:

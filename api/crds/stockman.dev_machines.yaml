@@ -76,6 +76,43 @@ spec:
                 x-kubernetes-validations:
                 - message: a machine cannot move to another cluster; add another machine
                   rule: self == oldSelf
+              drained:
+                description: |-
+                  Drained keeps the Node cordoned and its pods off it. A pool leaves this to
+                  the user.
+                type: boolean
+              join:
+                description: Join is a host that enrols itself, by "stockman join-command".
+                properties:
+                  ignoreChecks:
+                    description: IgnoreChecks turns these preflight checks' problems
+                      into warnings.
+                    items:
+                      description: Check names a preflight check that can be ignored.
+                      enum:
+                      - ports
+                      - peers
+                      - clock
+                      - cgroups
+                      - kernel
+                      - swap
+                      - disk
+                      - selinux
+                      - firewalld
+                      - network-manager
+                      - resolver
+                      - packages
+                      type: string
+                    maxItems: 20
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  skipPackages:
+                    description: |-
+                      SkipPackages forbids installing host packages. Those that are missing are
+                      then reported, and waited for.
+                    type: boolean
+                type: object
+                x-kubernetes-map-type: atomic
               labels:
                 additionalProperties:
                   type: string
@@ -105,7 +142,7 @@ spec:
                 maxLength: 63
                 type: string
               roles:
-                description: Roles are the machine's jobs. They cannot be changed.
+                description: Roles are the machine's jobs. They change in place.
                 items:
                   description: |-
                     Role is a job that a machine does. Every machine is also a Node; one without
@@ -120,9 +157,6 @@ spec:
                 minItems: 1
                 type: array
                 x-kubernetes-list-type: set
-                x-kubernetes-validations:
-                - message: a machine's roles cannot be changed; add another machine
-                  rule: self == oldSelf
               ssh:
                 description: SSH names a host that exists already.
                 properties:
@@ -131,6 +165,82 @@ spec:
                     maxLength: 253
                     minLength: 1
                     type: string
+                  bastion:
+                    description: Bastion is a host through which this one is reached.
+                    properties:
+                      address:
+                        description: Address is the host's IP address or DNS name.
+                        maxLength: 253
+                        minLength: 1
+                        type: string
+                      hostKey:
+                        description: |-
+                          HostKey is the host's public key, as in "ssh-ed25519 AAAA...", or its
+                          fingerprint, as in "SHA256:...". Omitted, the first key that it shows is
+                          recorded, and no other is accepted.
+                        maxLength: 4096
+                        type: string
+                      keySecretRef:
+                        description: |-
+                          KeySecretRef names a Secret in the same namespace that holds the private
+                          key under ssh-privatekey and, if need be, passphrase and ssh-certificate.
+                        properties:
+                          name:
+                            description: Name is the Secret's name.
+                            maxLength: 253
+                            minLength: 1
+                            type: string
+                        required:
+                        - name
+                        type: object
+                      port:
+                        description: Port is the SSH port; 22 if omitted.
+                        format: int32
+                        maximum: 65535
+                        minimum: 1
+                        type: integer
+                      useAgent:
+                        description: UseAgent signs in with the server's SSH agent,
+                          if its operator allows that.
+                        type: boolean
+                      user:
+                        default: root
+                        description: User is the account to sign in as. Any but root
+                          needs sudo with no password.
+                        maxLength: 64
+                        type: string
+                    required:
+                    - address
+                    type: object
+                  hostKey:
+                    description: |-
+                      HostKey is the host's public key, as in "ssh-ed25519 AAAA...", or its
+                      fingerprint, as in "SHA256:...". Omitted, the first key that it shows is
+                      recorded, and no other is accepted.
+                    maxLength: 4096
+                    type: string
+                  ignoreChecks:
+                    description: IgnoreChecks turns these preflight checks' problems
+                      into warnings.
+                    items:
+                      description: Check names a preflight check that can be ignored.
+                      enum:
+                      - ports
+                      - peers
+                      - clock
+                      - cgroups
+                      - kernel
+                      - swap
+                      - disk
+                      - selinux
+                      - firewalld
+                      - network-manager
+                      - resolver
+                      - packages
+                      type: string
+                    maxItems: 20
+                    type: array
+                    x-kubernetes-list-type: atomic
                   internalAddress:
                     description: InternalAddress is the IP address that other nodes
                       use, if it differs.
@@ -139,7 +249,7 @@ spec:
                   keySecretRef:
                     description: |-
                       KeySecretRef names a Secret in the same namespace that holds the private
-                      key under ssh-privatekey.
+                      key under ssh-privatekey and, if need be, passphrase and ssh-certificate.
                     properties:
                       name:
                         description: Name is the Secret's name.
@@ -155,9 +265,19 @@ spec:
                     maximum: 65535
                     minimum: 1
                     type: integer
+                  skipPackages:
+                    description: |-
+                      SkipPackages forbids installing host packages. Those that are missing are
+                      then reported, and waited for.
+                    type: boolean
+                  useAgent:
+                    description: UseAgent signs in with the server's SSH agent, if
+                      its operator allows that.
+                    type: boolean
                   user:
                     default: root
-                    description: User is the account to sign in as.
+                    description: User is the account to sign in as. Any but root needs
+                      sudo with no password.
                     maxLength: 64
                     type: string
                 required:
@@ -194,10 +314,11 @@ spec:
             - roles
             type: object
             x-kubernetes-validations:
-            - message: 'needs exactly one source: set local: {} or ssh'
-              rule: has(self.local) != has(self.ssh)
+            - message: 'needs exactly one source: set local: {}, ssh or join: {}'
+              rule: '[has(self.local), has(self.ssh), has(self.join)].exists_one(set,
+                set)'
             - message: a machine's source cannot be changed; add another machine
-              rule: has(self.local) == has(oldSelf.local)
+              rule: has(self.local) == has(oldSelf.local) && has(self.ssh) == has(oldSelf.ssh)
             - message: nodeName cannot be changed; add another machine
               rule: '(has(self.nodeName) ? self.nodeName : "") == (has(oldSelf.nodeName)
                 ? oldSelf.nodeName : "")'
@@ -315,11 +436,48 @@ spec:
               kubernetesVersion:
                 description: KubernetesVersion is the version that the kubelet reports.
                 type: string
+              maintenance:
+                description: Maintenance is set while the machine is out, to restart
+                  or be drained.
+                properties:
+                  reason:
+                    description: Reason says what for.
+                    type: string
+                  since:
+                    description: Since is when that stage began.
+                    format: date-time
+                    type: string
+                  stage:
+                    description: Stage is how far it has got.
+                    type: string
+                  token:
+                    description: Token is what hooks answer with. Each stage of each
+                      visit has its own.
+                    type: string
+                required:
+                - reason
+                - since
+                - stage
+                type: object
               observedGeneration:
                 description: ObservedGeneration is the generation of the spec that
                   this status is about.
                 format: int64
                 type: integer
+              ssh:
+                description: SSH is what has been learnt of the host over SSH.
+                properties:
+                  hostKey:
+                    description: HostKey is the key that the host first showed.
+                    type: string
+                type: object
+              warnings:
+                description: Warnings are what preflight found that does not stop
+                  the host being used.
+                items:
+                  type: string
+                type: array
+                x-kubernetes-list-type: atomic
             type: object
         required:
         - spec

@@ -41,6 +41,11 @@ type ClusterSpec struct {
 	// +optional
 	DeletionProtection *bool `json:"deletionProtection,omitempty"`
 
+	// Paused stops Stockman from changing the cluster, short of deleting it. Its
+	// status is still kept, and its certificates renewed.
+	// +optional
+	Paused bool `json:"paused,omitempty"`
+
 	// SelfManaged describes a cluster that Stockman builds on machines.
 	SelfManaged *SelfManaged `json:"selfManaged"`
 }
@@ -65,8 +70,17 @@ type SelfManaged struct {
 	// +optional
 	API API `json:"api,omitzero"`
 
+	// Etcd sets the limits of the cluster's database.
+	// +optional
+	Etcd Etcd `json:"etcd,omitzero"`
+
+	// UpgradeStrategy says how many machines may be out at once, and whether they
+	// are drained first.
+	// +optional
+	UpgradeStrategy UpgradeStrategy `json:"upgradeStrategy,omitzero"`
+
 	// Components tunes the Kubernetes programs. A change restarts only the
-	// programs that it names, one machine at a time.
+	// programs that it names, within the upgrade strategy.
 	// +optional
 	Components Components `json:"components,omitzero"`
 
@@ -126,7 +140,33 @@ type API struct {
 	// +kubebuilder:validation:items:MaxLength=253
 	// +optional
 	SANs []string `json:"sans,omitempty"`
+
+	// VirtualIP is a spare IPv4 address on the control planes' own network. One
+	// whose API answers holds it, and kubeconfigs point at it.
+	// +kubebuilder:validation:MaxLength=15
+	// +optional
+	VirtualIP string `json:"virtualIP,omitempty"`
+
+	// Endpoint is HOST or HOST:PORT of your own balancer, or a DNS name of the
+	// virtual IP. Kubeconfigs point at it. A balancer must pass TCP to port 6443.
+	// +kubebuilder:validation:MaxLength=259
+	// +optional
+	Endpoint string `json:"endpoint,omitempty"`
 }
+
+// Etcd sets the limits of a cluster's database.
+// +structType=atomic
+type Etcd struct {
+	// QuotaMiB is how large the database may grow before it refuses writes; 4096
+	// if omitted. A change restarts etcd.
+	// +kubebuilder:validation:Minimum=16
+	// +kubebuilder:validation:Maximum=102400
+	// +optional
+	QuotaMiB int32 `json:"quotaMiB,omitempty"`
+}
+
+// DefaultQuotaMiB is etcd's quota unless the spec gives one.
+const DefaultQuotaMiB = 4096
 
 // Components holds the settings of each Kubernetes program.
 // +structType=atomic
@@ -181,9 +221,14 @@ type ClusterStatus struct {
 	// KubernetesVersion is the version that runs, once the API has answered.
 	// +optional
 	KubernetesVersion string `json:"kubernetesVersion,omitempty"`
-	// Endpoint is the URL of the cluster's API, on one control-plane machine.
+	// Endpoint is the URL of the cluster's API.
 	// +optional
 	Endpoint string `json:"endpoint,omitempty"`
+	// EndpointMachine names the one machine that Endpoint leads to, if the spec
+	// gives neither a virtual IP nor an endpoint.
+	// +optional
+	EndpointMachine string `json:"endpointMachine,omitempty"`
+
 	// Machines counts the cluster's Machines.
 	// +optional
 	Machines int32 `json:"machines"`
@@ -194,6 +239,10 @@ type ClusterStatus struct {
 	// +listType=atomic
 	// +optional
 	EtcdMembers []string `json:"etcdMembers,omitempty"`
+	// Etcd describes the database, while a member answers.
+	// +optional
+	Etcd *EtcdStatus `json:"etcd,omitempty"`
+
 	// WaitingFor lists what stands between the cluster and Ready, causes first.
 	// +listType=atomic
 	// +optional
@@ -203,6 +252,21 @@ type ClusterStatus struct {
 	// +listMapKey=type
 	// +optional
 	Conditions []metav1.Condition `json:"conditions,omitempty"`
+}
+
+// EtcdStatus describes a database by its largest member. So that a settled
+// cluster is not written to, sizes move only in steps.
+type EtcdStatus struct {
+	// SizeMiB is the size of its file, which is what the quota limits.
+	SizeMiB int32 `json:"sizeMiB"`
+
+	// QuotaMiB is the quota that the member runs with.
+	QuotaMiB int32 `json:"quotaMiB"`
+
+	// Alarms are etcd's own: NOSPACE or CORRUPT.
+	// +listType=atomic
+	// +optional
+	Alarms []string `json:"alarms,omitempty"`
 }
 
 // Wait is one thing that a cluster waits for.

@@ -52,9 +52,12 @@ func (m *Machine) Released() bool {
 	return m.DeletionTimestamp != nil && !slices.Contains(m.Finalizers, FinalizerMember)
 }
 
+// Forced reports whether the machine's removal may leave things behind.
+func (m *Machine) Forced() bool { return m.Annotations[AnnotationForce] == "true" }
+
 // MachineSpec is the machine that the user wants.
-// +kubebuilder:validation:XValidation:rule="has(self.local) != has(self.ssh)",message="needs exactly one source: set local: {} or ssh"
-// +kubebuilder:validation:XValidation:rule="has(self.local) == has(oldSelf.local)",message="a machine's source cannot be changed; add another machine"
+// +kubebuilder:validation:XValidation:rule="[has(self.local), has(self.ssh), has(self.join)].exists_one(set, set)",message="needs exactly one source: set local: {}, ssh or join: {}"
+// +kubebuilder:validation:XValidation:rule="has(self.local) == has(oldSelf.local) && has(self.ssh) == has(oldSelf.ssh)",message="a machine's source cannot be changed; add another machine"
 // +kubebuilder:validation:XValidation:rule="(has(self.nodeName) ? self.nodeName : \"\") == (has(oldSelf.nodeName) ? oldSelf.nodeName : \"\")",message="nodeName cannot be changed; add another machine"
 type MachineSpec struct {
 	// ClusterName names the Cluster, in the same namespace. It cannot be changed.
@@ -62,8 +65,7 @@ type MachineSpec struct {
 	// +kubebuilder:validation:MaxLength=63
 	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="a machine cannot move to another cluster; add another machine"
 	ClusterName string `json:"clusterName"`
-	// Roles are the machine's jobs. They cannot be changed.
-	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="a machine's roles cannot be changed; add another machine"
+	// Roles are the machine's jobs. They change in place.
 	Roles Roles `json:"roles"`
 	// NodeName is the Node's name; the Machine's if omitted. It cannot be changed.
 	// +kubebuilder:validation:MaxLength=63
@@ -72,12 +74,21 @@ type MachineSpec struct {
 
 	NodeMarks `json:",inline"`
 
+	// Drained keeps the Node cordoned and its pods off it. A pool leaves this to
+	// the user.
+	// +optional
+	Drained bool `json:"drained,omitempty"`
+
 	// Local makes the machine out of Linux namespaces on the server's host.
 	// +optional
 	Local *LocalMachine `json:"local,omitempty"`
 	// SSH names a host that exists already.
 	// +optional
 	SSH *SSHMachine `json:"ssh,omitempty"`
+
+	// Join is a host that enrols itself, by "stockman join-command".
+	// +optional
+	Join *JoinSource `json:"join,omitempty"`
 }
 
 // LocalMachine is a machine made of Linux namespaces on the server's host.
@@ -88,12 +99,6 @@ type LocalMachine struct {
 	// Stopped powers the machine off. Its disk is kept.
 	// +optional
 	Stopped bool `json:"stopped,omitempty"`
-}
-
-// SSHMachine is a host that exists already.
-type SSHMachine struct {
-	SSHLogin   `json:",inline"`
-	SSHAddress `json:",inline"`
 }
 
 // MachineStatus is the machine that runs.
@@ -107,6 +112,19 @@ type MachineStatus struct {
 	// HostProblem says why the machine's host could not be provided.
 	// +optional
 	HostProblem string `json:"hostProblem,omitempty"`
+	// SSH is what has been learnt of the host over SSH.
+	// +optional
+	SSH *SSHStatus `json:"ssh,omitempty"`
+
+	// Warnings are what preflight found that does not stop the host being used.
+	// +listType=atomic
+	// +optional
+	Warnings []string `json:"warnings,omitempty"`
+
+	// Maintenance is set while the machine is out, to restart or be drained.
+	// +optional
+	Maintenance *Maintenance `json:"maintenance,omitempty"`
+
 	// Address is the IP address that other nodes use.
 	// +optional
 	Address string `json:"address,omitempty"`

@@ -22,6 +22,15 @@ const (
 	LabelPool = "stockman.dev/pool"
 )
 
+// AnnotationForce, set to "true" on a Machine, lets its removal skip the drain
+// and its hooks, and leave a host that cannot be cleaned. On a Cluster that is
+// being deleted it does so for every Machine.
+const AnnotationForce = "stockman.dev/force"
+
+// EventLeftBehind is the reason of the Event, on a Machine, that says what a
+// forced removal left on its host.
+const EventLeftBehind = "LeftBehind"
+
 // Finalizers. A Machine loses FinalizerMember before FinalizerHost, so that
 // its etcd member is gone before its host is.
 const (

@@ -39,18 +39,17 @@ func (r Roles) String() string {
 }
 
 // Pool is a group of like machines from one source.
-// +kubebuilder:validation:XValidation:rule="has(self.local) != has(self.ssh)",message="needs exactly one source: set local: {} or ssh"
-// +kubebuilder:validation:XValidation:rule="!has(self.count) || (has(self.local) && !has(self.local.hosts))",message="count is only for a local pool with no hosts list; remove count"
-// +kubebuilder:validation:XValidation:rule="has(self.local) == has(oldSelf.local)",message="a pool's source cannot be changed; add a pool with another name"
+// +kubebuilder:validation:XValidation:rule="[has(self.local), has(self.ssh), has(self.join), has(self.template)].exists_one(set, set)",message="needs exactly one source: set local: {}, ssh, join: {} or template"
+// +kubebuilder:validation:XValidation:rule="!has(self.count) || has(self.template) || (has(self.local) && !has(self.local.hosts))",message="count is only for a template, or a local pool with no hosts list; remove count"
+// +kubebuilder:validation:XValidation:rule="has(self.local) == has(oldSelf.local) && has(self.ssh) == has(oldSelf.ssh) && has(self.join) == has(oldSelf.join)",message="a pool's source cannot be changed; add a pool with another name"
 type Pool struct {
 	// Name is unique in the cluster, and part of the names of its Machines.
 	// +kubebuilder:validation:MaxLength=30
 	// +kubebuilder:validation:XValidation:rule="self.matches('^[a-z0-9]([-a-z0-9]*[a-z0-9])?$')",message="use lower-case letters, digits and '-', with no '-' at either end"
 	Name string `json:"name"`
-	// Roles are the jobs of the pool's machines. They cannot be changed.
-	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="a pool's roles cannot be changed; add a pool with another name"
+	// Roles are the jobs of the pool's machines. They change in place.
 	Roles Roles `json:"roles"`
-	// Count is how many local machines to make; one if omitted.
+	// Count is how many machines to make; one if omitted.
 	// +kubebuilder:validation:Minimum=0
 	// +kubebuilder:validation:Maximum=1000
 	// +optional
@@ -58,17 +57,31 @@ type Pool struct {
 
 	NodeMarks `json:",inline"`
 
+	// UpgradeStrategy replaces, for this pool, the cluster's for its role.
+	// +optional
+	UpgradeStrategy *Rollout `json:"upgradeStrategy,omitempty"`
+
 	// Local makes machines out of Linux namespaces on the server's host.
 	// +optional
 	Local *LocalPool `json:"local,omitempty"`
 	// SSH lists hosts that exist already.
 	// +optional
 	SSH *SSHPool `json:"ssh,omitempty"`
+
+	// Join takes the hosts on which "stockman join-command" is run.
+	// +optional
+	Join *JoinSource `json:"join,omitempty"`
+
+	// Template takes machines from a MachineTemplate.
+	// +optional
+	Template *TemplateRef `json:"template,omitempty"`
 }
 
 // Size is the number of machines that the pool asks for.
 func (p *Pool) Size() int {
 	switch {
+	case p.Join != nil:
+		return 0
 	case p.SSH != nil:
 		return len(p.SSH.Hosts)
 	case p.Local != nil && len(p.Local.Hosts) > 0:
@@ -141,52 +154,18 @@ type LocalSettings struct {
 	CopyRelease bool `json:"copyRelease,omitempty"`
 }
 
-// SSHPool lists hosts that exist already.
-type SSHPool struct {
-	SSHLogin `json:",inline"`
-
-	// Hosts are the pool's machines.
-	// +listType=map
-	// +listMapKey=address
-	// +kubebuilder:validation:MinItems=1
-	// +kubebuilder:validation:MaxItems=1000
-	Hosts []SSHHost `json:"hosts"`
+// JoinSource is for hosts that enrol themselves.
+// +structType=atomic
+type JoinSource struct {
+	HostSettings `json:",inline"`
 }
 
-// SSHLogin is how to sign in to a host.
-type SSHLogin struct {
-	// User is the account to sign in as.
-	// +kubebuilder:default=root
-	// +kubebuilder:validation:MaxLength=64
-	// +optional
-	User string `json:"user,omitempty"`
-	// KeySecretRef names a Secret in the same namespace that holds the private
-	// key under ssh-privatekey.
-	// +optional
-	KeySecretRef *SecretRef `json:"keySecretRef,omitempty"`
-}
-
-// SSHHost is one host of an SSH pool.
-type SSHHost struct {
-	Host       `json:",inline"`
-	SSHAddress `json:",inline"`
-}
-
-// SSHAddress is where a host is reached.
-type SSHAddress struct {
-	// Address is the host's IP address or DNS name.
+// TemplateRef names a MachineTemplate in the Cluster's namespace.
+type TemplateRef struct {
+	// Name is the MachineTemplate's name.
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=253
-	Address string `json:"address"`
-	// Port is the SSH port; 22 if omitted.
-	// +kubebuilder:validation:Minimum=1
-	// +kubebuilder:validation:Maximum=65535
-	// +optional
-	Port int32 `json:"port,omitempty"`
-	// InternalAddress is the IP address that other nodes use, if it differs.
-	// +kubebuilder:validation:MaxLength=45
-	// +optional
-	InternalAddress string `json:"internalAddress,omitempty"`
+	Name string `json:"name"`
 }
 
 // SecretRef names a Secret in the namespace of the object that holds it.

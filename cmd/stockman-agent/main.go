@@ -17,12 +17,13 @@ import (
 	"stockman.dev/stockman/internal/buildinfo"
 	"stockman.dev/stockman/internal/machine/local/boot"
 	"stockman.dev/stockman/internal/protocol"
+	"stockman.dev/stockman/internal/vip"
 )
 
 const usage = `usage: stockman-agent COMMAND
   run [DIR]    run the agent, with its state in DIR (default ` + protocol.AgentDir + `)
   version      print the version
-"balance" and "local-init" are started by the agent and the server`
+"balance", "virtual-ip" and "local-init" are started by the agent and the server`
 
 func main() {
 	if err := run(os.Args[1:]); err != nil {
@@ -45,6 +46,8 @@ func run(args []string) error {
 		return agent.Run(ctx, args[1], log)
 	case n == 2 && args[0] == "balance":
 		return balancer.Run(ctx, args[1], log)
+	case n == 2 && args[0] == "virtual-ip":
+		return vip.Run(ctx, args[1], log)
 	case n == 1 && args[0] == "version":
 		fmt.Println(buildinfo.Version())
 		return nil

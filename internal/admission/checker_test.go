@@ -117,7 +117,7 @@ func TestEachMistakeGetsOneError(t *testing.T) {
 	}
 	for _, test := range []struct{ object, want string }{
 		{cluster("pool: []"), `selfManaged.pool: unknown field; did you mean "pools"?`},
-		{cluster("colour: red"), "the fields here are api, components, images, network, pools"},
+		{cluster("colour: red"), "the fields here are api, components, etcd, images, network, pools"},
 		{cluster("pools: [{name: p, role: [etcd], local: {}}]"), `did you mean "roles"?`},
 		{cluster("pools: [{name: p, roles: [etdc], local: {}}]"), `did you mean "etcd"?`},
 		{cluster("pools: [{name: p, roles: [master], local: {}}]"), "use one of etcd, control-plane, worker"},
@@ -216,8 +216,8 @@ func TestValidObjectsAndTheirWarnings(t *testing.T) {
 		"other version":  {clusterAt("v1.30.1"), []string{"stockman release add DIR"}},
 		"even etcd":      {pool("local: {}, count: 2"), []string{"use an odd number"}},
 		"no worker":      {cluster("pools: [{name: p, roles: [etcd, control-plane], local: {}}]"), []string{"worker role"}},
-		"ssh pool":       {pool("ssh: {hosts: [{address: a}]}"), []string{"--local"}},
-		"ssh machine":    {manifest("Machine", "m", "clusterName: c, roles: [worker], ssh: {address: a}"), []string{"--local"}},
+		"ssh pool":       {pool("ssh: {hosts: [{address: a}]}"), nil},
+		"ssh machine":    {manifest("Machine", "m", "clusterName: c, roles: [worker], ssh: {address: a}"), nil},
 	} {
 		t.Run(name, func(t *testing.T) {
 			obj := parse(t, test.object)

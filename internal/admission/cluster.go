@@ -15,7 +15,6 @@ import (
 
 	v1 "stockman.dev/stockman/api/v1"
 	"stockman.dev/stockman/internal/buildinfo"
-	"stockman.dev/stockman/internal/kubeversion"
 )
 
 var (
@@ -35,7 +34,9 @@ func (r *Report) checkCluster(c *v1.Cluster) {
 	r.checkVersion(c.Spec.KubernetesVersion)
 	r.checkPools(spec.Pools, r.checkNetwork(spec))
 	r.checkMadeNames(c, spec.Pools)
-	r.checkSANs(spec.API.SANs)
+	r.checkAPI(spec)
+	r.checkRollout(selfManagedPath.Child("upgradeStrategy", "controlPlane"), &spec.UpgradeStrategy.ControlPlane)
+	r.checkRollout(selfManagedPath.Child("upgradeStrategy", "workers"), &spec.UpgradeStrategy.Workers)
 	r.checkComponents(spec.Components)
 	for i, image := range spec.Images {
 		if _, err := reference.ParseNormalizedNamed(image.Name); err != nil {
@@ -60,37 +61,6 @@ func (r *Report) checkClusterName(name string, pools []v1.Pool) {
 		r.errorf(namePath, "is too long, since machines are named CLUSTER-POOL-NUMBER within %d characters; use at most %d, or shorter pool names", maxNodeName, room)
 	case len(validation.IsDNS1123Label(name)) > 0:
 		r.errorf(namePath, "%s cannot be a cluster's name; use %s", brief(name), nameForm)
-	}
-}
-
-func (r *Report) checkVersion(version string) {
-	if version == "" {
-		return
-	}
-	switch v, err := kubeversion.Parse(version); {
-	case err != nil:
-		r.errorf(versionPath, "%v; write a version from %s, such as the built-in %s", err, supportedVersions, buildinfo.Kubernetes)
-	case !v.Supported():
-		r.errorf(versionPath, "Kubernetes %s is not supported; use a version from %s, such as the built-in %s", v, supportedVersions, buildinfo.Kubernetes)
-	}
-}
-
-// warnUnlessBuiltIn stands in, offline, for the Webhook's look at the Releases.
-func (r *Report) warnUnlessBuiltIn(version string) {
-	if _, builtIn := kubeversion.Resolve(version, []string{buildinfo.Kubernetes}); builtIn {
-		return
-	}
-	if v, err := kubeversion.Parse(version); err == nil && v.Supported() {
-		r.warnf(versionPath, "%s is not the built-in release (%s), so the server must hold it; if it does not, add it with `stockman release add DIR`", v, buildinfo.Kubernetes)
-	}
-}
-
-func (r *Report) checkSANs(sans []string) {
-	for i, san := range sans {
-		if _, isIP := parseIP(san); !isIP && !isDNSName(strings.TrimPrefix(san, "*.")) {
-			r.errorf(selfManagedPath.Child("api", "sans").Index(i),
-				"%s is neither an IP address nor a DNS name; write one of those, with no scheme or port", brief(san))
-		}
 	}
 }
 

@@ -2,7 +2,6 @@ package admission
 
 import (
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -26,10 +25,7 @@ const (
 	labelValueForm = "use up to 63 letters, digits, '-', '_' and '.', with a letter or digit at each end"
 )
 
-var (
-	poolsPath = selfManagedPath.Child("pools")
-	userName  = regexp.MustCompile(`^[\pL\pN_][-\pL\pN_.@\\$]*$`)
-)
+var poolsPath = selfManagedPath.Child("pools")
 
 func (r *Report) checkPools(pools []v1.Pool, network ranges) {
 	r.checkRoleCounts(pools)
@@ -37,18 +33,16 @@ func (r *Report) checkPools(pools []v1.Pool, network ranges) {
 	for i := range pools {
 		pool, at := &pools[i], poolsPath.Index(i)
 		r.checkMarks(at, pool.NodeMarks, nil)
+		r.checkRollout(at.Child("upgradeStrategy"), pool.UpgradeStrategy)
 		if pool.Local != nil {
 			for j, host := range pool.Local.Hosts {
 				hosts.checkHost(at.Child("local", "hosts").Index(j), host, pool)
 			}
 		}
 		if pool.SSH != nil {
-			r.checkLogin(at.Child("ssh"), pool.SSH.SSHLogin)
+			r.checkSignIn(at.Child("ssh"), pool.SSH.SSHLogin, pool.SSH.Bastion)
 			hosts.checkSSHHosts(at.Child("ssh", "hosts"), pool)
 		}
-	}
-	if i := slices.IndexFunc(pools, func(p v1.Pool) bool { return p.SSH != nil }); i >= 0 {
-		r.warnNoSSH(poolsPath.Index(i).Child("ssh"))
 	}
 }
 
@@ -77,10 +71,6 @@ func (r *Report) checkMadeNames(c *v1.Cluster, pools []v1.Pool) {
 			return
 		}
 	}
-}
-
-func (r *Report) warnNoSSH(at *field.Path) {
-	r.warnf(at, "this version of Stockman cannot install over SSH; add --local to rehearse the file on local machines")
 }
 
 func (r *Report) checkRoleCounts(pools []v1.Pool) {
@@ -204,30 +194,5 @@ func (r *Report) checkMarks(at *field.Path, marks v1.NodeMarks, inherited []v1.T
 			r.errorf(taintAt, "the Node already gets a taint with the key %s and this effect; remove one of them", brief(taint.Key))
 		}
 		seen.Insert(identity)
-	}
-}
-
-func (r *Report) checkLogin(at *field.Path, login v1.SSHLogin) {
-	if login.User != "" && !userName.MatchString(login.User) {
-		r.errorf(at.Child("user"), "%s is not an account's name; write the name alone, such as ubuntu", brief(login.User))
-	}
-	// Not quoted, in case the key itself was pasted here.
-	if ref := login.KeySecretRef; ref != nil && len(validation.IsDNS1123Subdomain(ref.Name)) > 0 {
-		r.errorf(at.Child("keySecretRef", "name"), "is not a Secret's name; use %s", nameForm)
-	}
-}
-
-func (r *Report) checkAddress(at *field.Path, host v1.SSHAddress) {
-	switch ip, isIP := parseIP(host.Address); {
-	case !isIP && !isDNSName(host.Address):
-		r.errorf(at.Child("address"), "%s is neither an IP address nor a DNS name; write one of those, with no user or port", brief(host.Address))
-	case isIP && (ip.IsUnspecified() || ip.IsMulticast()):
-		r.errorf(at.Child("address"), "%s is not the address of one host; write the host's own", ip)
-	}
-	if host.InternalAddress == "" {
-		return
-	}
-	if ip, isIP := parseIP(host.InternalAddress); !isIP || !ip.Is4() || !ip.IsGlobalUnicast() {
-		r.errorf(at.Child("internalAddress"), "%s is not an IPv4 address that other nodes can reach; write one such as 10.0.0.11", brief(host.InternalAddress))
 	}
 }

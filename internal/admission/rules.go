@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"maps"
 	"slices"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -13,7 +12,6 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	v1 "stockman.dev/stockman/api/v1"
-	"stockman.dev/stockman/internal/kubeversion"
 )
 
 var (
@@ -92,35 +90,8 @@ func (r *Report) checkMachine(m *v1.Machine) {
 	}
 	r.checkMarks(specPath, m.Spec.NodeMarks, nil)
 	if ssh := m.Spec.SSH; ssh != nil {
-		r.checkLogin(specPath.Child("ssh"), ssh.SSHLogin)
+		r.checkSignIn(specPath.Child("ssh"), ssh.SSHLogin, ssh.Bastion)
 		r.checkAddress(specPath.Child("ssh"), ssh.SSHAddress)
-		r.warnNoSSH(specPath.Child("ssh"))
-	}
-}
-
-// kubernetesPrograms must all come from one release, since they share a version.
-var kubernetesPrograms = []string{"kube-apiserver", "kube-controller-manager", "kube-scheduler", "kubelet", "kube-proxy"}
-
-func (r *Report) checkRelease(release *v1.Release) {
-	v, err := kubeversion.Parse(release.Name)
-	switch {
-	case err != nil || v.Patch == kubeversion.AnyPatch || v.String() != release.Name:
-		r.errorf(namePath, "%s is not a patch version; name a Release after its version, such as v1.36.4", brief(release.Name))
-	case !v.Supported():
-		r.errorf(namePath, "%s is not supported; use a release from %s", v, supportedVersions)
-	}
-
-	byArch := map[string][]string{}
-	for _, program := range release.Spec.Programs {
-		byArch[program.Arch] = append(byArch[program.Arch], program.Name)
-	}
-	for _, arch := range slices.Sorted(maps.Keys(byArch)) {
-		missing := slices.DeleteFunc(slices.Clone(kubernetesPrograms), func(name string) bool {
-			return slices.Contains(byArch[arch], name)
-		})
-		if len(missing) > 0 {
-			r.errorf(specPath.Child("programs"), "the programs for %s lack %s; add them, or list nothing for that architecture", brief(arch), strings.Join(missing, ", "))
-		}
 	}
 }
 

@@ -1,7 +1,6 @@
 package admission
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"net/http"
@@ -17,8 +16,6 @@ import (
 	review "sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
 	v1 "stockman.dev/stockman/api/v1"
-	"stockman.dev/stockman/internal/buildinfo"
-	"stockman.dev/stockman/internal/kubeversion"
 )
 
 // Webhook answers the AdmissionReviews that Configuration asks for. The API
@@ -115,54 +112,6 @@ func (w Webhook) checkUpdate(ctx context.Context, obj, old metav1.Object) (Repor
 	report.checkHostsKept(cluster, oldCluster)
 	err := w.checkVersionKept(ctx, &report, cluster.Spec.KubernetesVersion, oldCluster)
 	return report, err
-}
-
-func (w Webhook) checkReleaseHeld(ctx context.Context, r *Report, want string) error {
-	if slices.ContainsFunc(r.Errors, func(f Finding) bool { return f.Field == versionPath.String() }) {
-		return nil
-	}
-	held, err := w.heldVersions(ctx)
-	if err != nil {
-		return err
-	}
-	if _, ok := kubeversion.Resolve(want, held); !ok {
-		r.errorf(versionPath, "the server does not hold Kubernetes %s (it holds %s); add it with `stockman release add DIR`, or use a version that is held",
-			cmp.Or(want, buildinfo.Kubernetes), cmp.Or(strings.Join(held, ", "), "none"))
-	}
-	return nil
-}
-
-func (w Webhook) checkVersionKept(ctx context.Context, r *Report, want string, old *v1.Cluster) error {
-	before := old.Spec.KubernetesVersion
-	if want == "" || kubeversion.Canonical(want) == kubeversion.Canonical(before) {
-		return nil
-	}
-	pinned := old.Status.KubernetesVersion
-	if pinned == "" {
-		held, err := w.heldVersions(ctx)
-		if err != nil {
-			return err
-		}
-		resolved, _ := kubeversion.Resolve(before, held)
-		pinned = cmp.Or(resolved, before, buildinfo.Kubernetes)
-	}
-	if _, same := kubeversion.Resolve(want, []string{pinned}); !same {
-		r.errorf(versionPath, "the cluster is pinned to %s, and this version of Stockman cannot upgrade it; put %[1]s back, or create a new cluster", pinned)
-	}
-	return nil
-}
-
-func (w Webhook) heldVersions(ctx context.Context) ([]string, error) {
-	var releases v1.ReleaseList
-	if err := w.Reader.List(ctx, &releases); err != nil && !notServed(err) {
-		return nil, fmt.Errorf("listing the server's releases: %w", err)
-	}
-	held := make([]string, len(releases.Items))
-	for i := range releases.Items {
-		held[i] = releases.Items[i].Name
-	}
-	slices.Sort(held)
-	return held, nil
 }
 
 // checkNodeNameFree counts Machines that are being deleted, since their Nodes

@@ -10,14 +10,12 @@ import (
 
 	"github.com/containerd/containerd/v2/pkg/archive/compression"
 	"github.com/opencontainers/go-digest"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	kube "sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "stockman.dev/stockman/api/v1"
 	"stockman.dev/stockman/internal/image/archive"
 	"stockman.dev/stockman/internal/protocol"
-	"stockman.dev/stockman/internal/release"
 )
 
 // upload sends content that has the given digest. Its size lets the server
@@ -40,34 +38,6 @@ func (c *Client) uploadFile(ctx context.Context, sum v1.Digest, path string) err
 		return err
 	}
 	return c.upload(ctx, string(sum), info.Size(), file) // the request closes it
-}
-
-// AddRelease uploads the programs in a folder, as the release of their version.
-// It replaces one of that version; clusters keep what they were pinned to.
-func (c *Client) AddRelease(ctx context.Context, dir string) (*v1.Release, error) {
-	folder, err := release.ReadFolder(ctx, dir)
-	if err != nil {
-		return nil, err
-	}
-	store := func(writer kube.Client) error {
-		r := &v1.Release{}
-		err := c.store.Get(ctx, kube.ObjectKeyFromObject(folder.Release), r)
-		if r.Spec = folder.Release.Spec; err == nil {
-			err = writer.Update(ctx, r)
-		} else if apierrors.IsNotFound(err) {
-			err = writer.Create(ctx, folder.Release.DeepCopy())
-		}
-		return plain(err)
-	}
-	if err := store(kube.NewDryRunClient(c.store)); err != nil {
-		return nil, err
-	}
-	for sum, path := range folder.Files {
-		if err := c.uploadFile(ctx, sum, path); err != nil {
-			return nil, err
-		}
-	}
-	return folder.Release, store(c.store)
 }
 
 // LoadImage uploads an image archive and adds it to a cluster's spec, so that

@@ -56,6 +56,9 @@ type Pin struct {
 	Version string `json:"version"`
 	// Programs holds the programs of each architecture.
 	Programs map[string]Programs `json:"programs"`
+	// Arch is the architecture after whose programs images are named, so that
+	// adding another later restarts nothing.
+	Arch string `json:"arch"`
 	// Renderer is the revision of the rules that turn a spec into configs.
 	Renderer int `json:"renderer"`
 }

@@ -19,6 +19,12 @@ type State struct {
 	// while there is none. SeedProblem says why there is no seed either.
 	Seed        *Record
 	SeedProblem string
+	// Fetching says what of the cluster's release is being downloaded, if anything.
+	Fetching string
+	// MorePrograms offers the pinned release's programs for each architecture that
+	// a machine has and the pin lacks. ArchProblem says why one is not offered.
+	MorePrograms map[string]Programs
+	ArchProblem  string
 
 	// Machines are sorted by name.
 	Machines []Machine
@@ -32,6 +38,8 @@ type Machine struct {
 	NodeName string
 	Roles    v1.Roles
 	Marks    v1.NodeMarks
+	// PublicAddress is the name or address by which the user reaches it, if known.
+	PublicAddress string
 	// ID is empty until the agent has enrolled.
 	ID string
 	// Deleting machines must leave the cluster; Released ones have, and only

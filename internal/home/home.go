@@ -124,6 +124,12 @@ type Settings struct {
 	// Listen is the gateway's address. The store takes the next three ports, on
 	// loopback.
 	Listen netip.AddrPort `json:"listen"`
+	// PublicURL is where hosts reach the gateway, if that is not at Listen.
+	PublicURL string `json:"url,omitempty"`
+	// ReleaseMirror stands in for the official download site.
+	ReleaseMirror string `json:"releaseMirror,omitempty"`
+	// SSHAgent is the socket of an SSH agent that pools may use.
+	SSHAgent string `json:"sshAgent,omitempty"`
 	// LocalMachines allows local machines, and NAT lets them reach outside.
 	LocalMachines bool `json:"localMachines"`
 	NAT           bool `json:"nat"`
@@ -145,6 +151,20 @@ func (s Settings) URL() string {
 	return "https://" + address.String()
 }
 
+// HostsURL is where hosts other than local machines reach the gateway. Its
+// error says why they cannot.
+func (s Settings) HostsURL() (string, error) {
+	switch address := s.Listen.Addr(); {
+	case s.PublicURL != "":
+		return s.PublicURL, nil
+	case address.IsLoopback():
+		return "", errors.New("the server listens only on loopback, where no other host can reach it: start it with --listen ADDRESS:7443")
+	case address.IsUnspecified():
+		return "", errors.New("the server does not know by which address other hosts reach it: start it with --url https://HOST:PORT")
+	}
+	return s.URL(), nil
+}
+
 // Settings returns the saved settings, or the defaults.
 func (d Dir) Settings() (Settings, error) {
 	settings := DefaultSettings()
@@ -156,17 +176,3 @@ func (d Dir) Settings() (Settings, error) {
 
 // SaveSettings stores them for the next start, and for the command line.
 func (d Dir) SaveSettings(s Settings) error { return statefile.Save(d.settings(), s) }
-
-// Program finds one of Stockman's programs: beside the running one, where
-// "make build" and "go install" both put it.
-func Program(name string) (string, error) {
-	self, err := os.Executable()
-	if err != nil {
-		return "", err
-	}
-	path := filepath.Join(filepath.Dir(self), name)
-	if _, err := os.Stat(path); err != nil {
-		return "", errors.New(path + " is missing: build all the programs with \"make build\", and keep them in one folder")
-	}
-	return path, nil
-}

@@ -16,6 +16,8 @@ const (
 	maxWants     = 64
 	maxImages    = 5
 	maxMembers   = 100
+	maxFindings  = 40
+	maxAlarms    = 4
 )
 
 // tame makes an untrusted report fit to be stored in a status and shown on a
@@ -45,6 +47,18 @@ func tame(r *protocol.Report) {
 	r.Members = first(r.Members, maxMembers)
 	for i := range r.Members {
 		texts = append(texts, &r.Members[i].PeerURL)
+	}
+	if s := r.Survey; s != nil {
+		texts, s.Findings = append(texts, &s.ID, &s.Doing), first(s.Findings, maxFindings)
+		for i := range s.Findings {
+			texts = append(texts, &s.Findings[i].Check, &s.Findings[i].Message, &s.Findings[i].Peer)
+		}
+	}
+	if d := r.Database; d != nil {
+		texts, d.Alarms = append(texts, &d.Task, &d.TaskProblem), first(d.Alarms, maxAlarms)
+		for i := range d.Alarms {
+			texts = append(texts, &d.Alarms[i])
+		}
 	}
 	if r.Node != nil {
 		texts = append(texts, &r.Node.Message, &r.Node.Version, &r.Node.Applied)

@@ -127,7 +127,7 @@ func ofPool(cluster *v1.Cluster, pool *v1.Pool, i, number int) *v1.Machine {
 	if pool.SSH != nil {
 		entry := pool.SSH.Hosts[i]
 		host, suffix = entry.Host, protocol.Hash(entry.Address)[:10]
-		m.Spec.SSH = &v1.SSHMachine{SSHLogin: pool.SSH.SSHLogin, SSHAddress: entry.SSHAddress}
+		m.Spec.SSH = pool.SSH.Machine(&entry)
 	} else {
 		m.Spec.Local = &v1.LocalMachine{LocalSettings: pool.Local.LocalSettings}
 		if len(pool.Local.Hosts) > 0 {

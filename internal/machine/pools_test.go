@@ -36,7 +36,7 @@ func drawCluster(t *rapid.T) *v1.Cluster {
 				host = v1.Host{Name: fmt.Sprint("h", numbers[0]), NodeMarks: marks.Draw(t, "marks")}
 			}
 			if pool.SSH != nil {
-				pool.SSH.Hosts = append(pool.SSH.Hosts, v1.SSHHost{Host: host, SSHAddress: v1.SSHAddress{Address: fmt.Sprint("192.0.2.", numbers[0])}})
+				pool.SSH.Hosts = append(pool.SSH.Hosts, v1.SSHHost{Host: host, SSHAddress: v1.SSHAddress{SSHEndpoint: v1.SSHEndpoint{Address: fmt.Sprint("192.0.2.", numbers[0])}}})
 			} else {
 				pool.Local.Hosts = append(pool.Local.Hosts, host)
 			}

@@ -196,7 +196,6 @@ func TestWarningsPointAtTheUsersLines(t *testing.T) {
 		"f:2: kubernetes_version: v1.30.1 is not the built-in release",
 		"f:2: kubernetes_version: v1.30.1-rancher1-1 means upstream Kubernetes v1.30.1",
 		"f:4: nodes[0]: Stockman takes the SSH key from the Secret shop-ssh",
-		"f:4: nodes[0]: this version of Stockman cannot install over SSH",
 		"f:11: addons: has no effect")
 	wantLines(t, mustRead(t, text, Options{Local: true, KubernetesVersion: "v1.37"}).Warnings, "f:11: addons: has no effect")
 }

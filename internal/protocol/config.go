@@ -21,6 +21,8 @@ const (
 	Containerd = "containerd"
 	Kubelet    = "kubelet"
 	Proxy      = "kube-proxy"
+	// VirtualIP holds the API's address. No pod or node depends on it.
+	VirtualIP = "virtual-ip"
 )
 
 // SelfProgram stands for the agent's own executable as a process's program. It
@@ -46,6 +48,9 @@ type NodeConfig struct {
 	Processes []Process         `json:"processes,omitempty"`
 	Images    []Image           `json:"images,omitempty"`
 	Observe   Observe           `json:"observe,omitzero"`
+	// DiscardEtcd says that the machine is no member of etcd, which has formed. Any
+	// data of a past membership is deleted, once its process has stopped.
+	DiscardEtcd bool `json:"discardEtcd,omitempty"`
 }
 
 // File is written readable by its owner alone.

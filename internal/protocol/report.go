@@ -27,6 +27,13 @@ type Report struct {
 	// been dropped from it but still runs.
 	Processes []ProcessReport `json:"processes,omitempty"`
 
+	// Survey is the result of the last Survey that this connection was sent.
+	Survey *SurveyResult `json:"survey,omitempty"`
+
+	// EtcdData is true while the machine's disk holds a member's data.
+	EtcdData bool `json:"etcdData,omitempty"`
+	// Database is its own member's, while that can tell.
+	Database *Database `json:"database,omitempty"`
 	// Members is etcd's membership, while the machine's own member can tell.
 	Members []Member    `json:"members,omitempty"`
 	Node    *NodeView   `json:"node,omitempty"`
@@ -102,6 +109,38 @@ type Member struct {
 	PeerURL string `json:"peerURL"`
 	Learner bool   `json:"learner,omitempty"`
 }
+
+// Database is the storage of one member of etcd.
+type Database struct {
+	// SizeMiB is the file's size, and UsedMiB the part that defragmenting would
+	// keep. Both are rounded up, and are fresh after a task or with an alarm;
+	// otherwise they move only in steps, so that a quiet cluster sends no reports.
+	SizeMiB  int32 `json:"sizeMiB"`
+	UsedMiB  int32 `json:"usedMiB"`
+	QuotaMiB int32 `json:"quotaMiB"`
+	// Alarms are those of all members, sorted, each kind once.
+	Alarms []string `json:"alarms,omitempty"`
+	// Task is the ID of the last Defragment that this agent has finished, and
+	// TaskProblem why that failed. Busy is true while one runs.
+	Task        string `json:"task,omitempty"`
+	TaskProblem string `json:"taskProblem,omitempty"`
+	Busy        bool   `json:"busy,omitempty"`
+}
+
+// NoSpace is the alarm by which etcd refuses writes past its quota.
+const NoSpace = "NOSPACE"
+
+// Full reports whether etcd refuses writes for want of space.
+func (d *Database) Full() bool { return d != nil && slices.Contains(d.Alarms, NoSpace) }
+
+// Wasteful reports whether defragmenting is worth its pause: a third of the file
+// is free, and the file is past a quarter of the quota.
+func (d *Database) Wasteful() bool {
+	return d != nil && 3*(d.SizeMiB-d.UsedMiB) >= d.SizeMiB && 4*d.SizeMiB > d.QuotaMiB
+}
+
+// HasRoom reports whether the file is far enough under the quota to lift NoSpace.
+func (d *Database) HasRoom() bool { return d != nil && 10*d.SizeMiB <= 9*d.QuotaMiB }
 
 // NodeView is the machine's own Node.
 type NodeView struct {

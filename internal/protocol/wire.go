@@ -13,9 +13,18 @@ const (
 	RouteCert = "PUT /cert"
 	// RouteMember takes a MemberTask, and answers with a Report.
 	RouteMember = "POST /member"
+	// RouteSurvey takes a Survey, and answers with a Report.
+	RouteSurvey = "PUT /survey"
+	// RouteWipe takes a Wipe, and answers with a Report once all that Kubernetes
+	// left on the host is gone. The agent stays, so it is safe to receive twice.
+	RouteWipe = "POST /wipe"
+	// RouteLeave takes a Wipe that has been done, and answers with a Report. The
+	// agent then removes itself, its unit and its folder.
+	RouteLeave = "POST /leave"
 	// RouteAPI joins the request and response bodies to the machine's API server.
 	RouteAPI = "POST /api"
-	// RouteLog streams the log of ?process=, from its last ?lines=, and goes on if ?follow=true.
+	// RouteLog streams the log of ?process=, from its last ?lines=, and goes on if
+	// ?follow=true. With no process, it is the agent's own.
 	RouteLog = "GET /log"
 )
 
@@ -31,7 +40,13 @@ type SignedCert struct {
 	PEM  []byte `json:"pem"`
 }
 
-// MemberVerb is a change to etcd's membership.
+// Wipe names the Machine that has been removed. An agent refuses another's.
+type Wipe struct {
+	Namespace string `json:"namespace"`
+	Machine   string `json:"machine"`
+}
+
+// MemberVerb is a change to etcd's membership, or to a member's storage.
 type MemberVerb string
 
 // The changes.
@@ -39,6 +54,11 @@ const (
 	AddLearner   MemberVerb = "AddLearner"
 	Promote      MemberVerb = "Promote"
 	RemoveMember MemberVerb = "Remove"
+	// Defragment only starts the work, on the machine's own member, and not twice
+	// for one ID. While etcd is Full, its history is compacted first.
+	Defragment MemberVerb = "Defragment"
+	// Disarm lifts NoSpace from every member.
+	Disarm MemberVerb = "Disarm"
 )
 
 // MemberTask asks a machine to change etcd's membership through its own
@@ -48,43 +68,7 @@ type MemberTask struct {
 	Cluster string     `json:"cluster"`
 	Epoch   int64      `json:"epoch"`
 	Verb    MemberVerb `json:"verb"`
-	PeerURL string     `json:"peerURL"`
-}
-
-// BootstrapFormat is the version of Bootstrap.
-const BootstrapFormat = 1
-
-// Where an installer puts things for an agent.
-const (
-	// AgentDir is the agent's state folder.
-	AgentDir = "/var/lib/stockman-agent"
-	// BootstrapFile, in AgentDir, holds a Bootstrap.
-	BootstrapFile = "bootstrap.json"
-	// PreloadDir, in AgentDir, may hold blobs that need no transfer.
-	PreloadDir = "preload"
-)
-
-// Bootstrap tells an agent which server to trust and which Machine it is.
-type Bootstrap struct {
-	Format int `json:"format"`
-	// Server is the gateway's URL, and CA the pinned authority.
-	Server string `json:"server"`
-	CA     []byte `json:"ca"`
-	Enrolment
-}
-
-// Enrolment asks for an agent's certificate, on the key that the connection
-// has proved.
-type Enrolment struct {
-	Namespace string `json:"namespace"`
-	Machine   string `json:"machine"`
-	// Token is a JoinToken's name, a dot, and its secret. A key that has already
-	// enrolled needs none.
-	Token string `json:"token,omitempty"`
-}
-
-// Enrolled answers an Enrolment with a certificate or a refusal.
-type Enrolled struct {
-	Cert    []byte `json:"cert,omitempty"`
-	Refusal string `json:"refusal,omitempty"`
+	PeerURL string     `json:"peerURL,omitempty"`
+	// ID tells one Defragment from the next.
+	ID string `json:"id,omitempty"`
 }

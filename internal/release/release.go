@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -84,6 +85,7 @@ func Pin(r, builtInRelease *v1.Release) engine.Pin {
 			delete(pin.Programs, arch)
 		}
 	}
+	pin.Arch = append(slices.Sorted(maps.Keys(pin.Programs)), "")[0]
 	return pin
 }
 

@@ -35,6 +35,7 @@ import (
 	"stockman.dev/stockman/internal/controller/cluster"
 	"stockman.dev/stockman/internal/controller/host"
 	"stockman.dev/stockman/internal/controller/pool"
+	fetcher "stockman.dev/stockman/internal/controller/release"
 	"stockman.dev/stockman/internal/gateway"
 	"stockman.dev/stockman/internal/home"
 	"stockman.dev/stockman/internal/hub"
@@ -142,7 +143,8 @@ func (s *server) run(ctx context.Context, listener net.Listener) error {
 		Changed: clusters.Changed, Ready: clusters.Settled, AgentLog: machines.agentLog, Log: s.log,
 	}
 	if err := errors.Join(controller.Index(ctx, m), clusters.Add(m), pool.Add(m),
-		host.Add(m, host.Options{Local: machines.host, OpenLocal: machines.open, CA: ca.Cert, Blobs: s.dir.Blobs()})); err != nil {
+		fetcher.Add(m, fetcher.Options{Blobs: s.dir.Blobs(), BuiltIn: s.builtIn, Mirror: s.settings.ReleaseMirror}),
+		host.Add(m, host.Options{Local: machines.host, OpenLocal: machines.open, CA: ca.Cert, Blobs: s.dir.Blobs(), Hub: agents, Settings: s.settings})); err != nil {
 		return err
 	}
 

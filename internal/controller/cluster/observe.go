@@ -2,20 +2,15 @@ package cluster
 
 import (
 	"context"
-	"fmt"
 	"slices"
-	"strings"
-	"time"
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "stockman.dev/stockman/api/v1"
 	"stockman.dev/stockman/internal/engine"
 	"stockman.dev/stockman/internal/hub"
-	"stockman.dev/stockman/internal/kubeversion"
 	"stockman.dev/stockman/internal/machine"
 	"stockman.dev/stockman/internal/record"
-	"stockman.dev/stockman/internal/release"
 )
 
 // world is the real one, for one pass over one cluster.
@@ -61,9 +56,8 @@ func (w *world) Observe(ctx context.Context) (engine.State, error) {
 	if w.record, err = w.stored.Load(ctx, w.store); err != nil {
 		return s, err
 	}
-	if s.Record = w.record; s.Record == nil && !s.HadRecord {
-		s.Seed, s.SeedProblem, err = w.seed(ctx)
-	}
+	s.Record = w.record
+	err = w.observeRelease(ctx, &s)
 	return s, err
 }
 
@@ -80,29 +74,6 @@ func (w *world) observeMachine(m *v1.Machine) engine.Machine {
 		observed.Link = engine.LinkDown
 	}
 	return observed
-}
-
-// seed makes the record that a new cluster would start from.
-func (w *world) seed(ctx context.Context) (seed *engine.Record, problem string, err error) {
-	var releases v1.ReleaseList
-	if err := w.store.List(ctx, &releases); err != nil {
-		return nil, "", err
-	}
-	held := []string{w.BuiltIn.Name}
-	for _, r := range releases.Items {
-		held = append(held, r.Name)
-	}
-	version, ok := kubeversion.Resolve(w.cluster.Spec.KubernetesVersion, held)
-	if !ok {
-		return nil, fmt.Sprintf("the server has no release %s, only %s", w.cluster.Spec.KubernetesVersion,
-			strings.Join(slices.Compact(slices.Sorted(slices.Values(held))), ", ")), nil
-	}
-	chosen := w.BuiltIn
-	if at := slices.IndexFunc(releases.Items, func(r v1.Release) bool { return r.Name == version }); at >= 0 {
-		chosen = &releases.Items[at]
-	}
-	seed, err = record.New(release.Pin(chosen, w.BuiltIn), time.Now())
-	return seed, "", err
 }
 
 func (w *world) Save(ctx context.Context, r *engine.Record) error {

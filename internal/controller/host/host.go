@@ -21,6 +21,7 @@ import (
 	"stockman.dev/stockman/internal/controller"
 	"stockman.dev/stockman/internal/gateway/enrol"
 	"stockman.dev/stockman/internal/home"
+	"stockman.dev/stockman/internal/hub"
 	"stockman.dev/stockman/internal/machine"
 	"stockman.dev/stockman/internal/machine/local"
 	"stockman.dev/stockman/internal/protocol"
@@ -41,6 +42,9 @@ type Options struct {
 	// CA is the gateway's, for agents to pin.
 	CA    []byte
 	Blobs blob.Dir
+	Hub   *hub.Hub
+	// Settings are the server's.
+	Settings home.Settings
 }
 
 type reconciler struct {

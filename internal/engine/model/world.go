@@ -89,7 +89,7 @@ func NewRecord(id, version string) *engine.Record {
 	}
 	r := &engine.Record{
 		Format: engine.RecordFormat, ID: id, Keys: map[engine.KeyUse]engine.Ring{},
-		Pinned: engine.Pin{Version: version, Programs: map[string]engine.Programs{"amd64": programs}, Renderer: render.Revision},
+		Pinned: engine.Pin{Version: version, Programs: map[string]engine.Programs{"amd64": programs}, Arch: "amd64", Renderer: render.Revision},
 	}
 	for _, use := range append([]engine.KeyUse{engine.ServiceAccountKey, engine.EncryptionKey}, engine.Authorities...) {
 		r.Keys[use] = engine.Ring{{Name: "k-1", Pair: pki.Pair{

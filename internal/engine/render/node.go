@@ -46,16 +46,19 @@ func Node(spec *v1.SelfManaged, record *engine.Record, m *engine.Machine) protoc
 		builder: newBuilder(record, host.Dir, host.Arch), spec: spec, record: record, machine: m, host: host,
 		minor: version.MustParseGeneric(record.Pinned.Version).Minor(),
 	}
-	controlPlane := m.Roles.Has(v1.RoleControlPlane)
+	// A machine that is giving up a role keeps it until the record lets it go.
+	controlPlane, members := m.Roles.Has(v1.RoleControlPlane) || engine.Has(record.APIs, m.ID), n.members()
+	member := engine.Has(members, m.ID)
+	n.config.DiscardEtcd = record.Formed && !member
 	switch {
 	case controlPlane:
 		n.signs = engine.Authorities
-	case m.Roles.Has(v1.RoleEtcd):
+	case member || m.Roles.Has(v1.RoleEtcd):
 		n.signs = []engine.KeyUse{engine.EtcdCA}
 	}
 
 	// The order is that of cause and effect, in which waits are reported.
-	if members := n.members(); engine.Has(members, m.ID) {
+	if member {
 		n.etcd(members)
 	}
 	routes := []protocol.Route{n.route(balancedAPIPort, record.APIs, protocol.APIPort, *n.apiReady(protocol.APIPort))}

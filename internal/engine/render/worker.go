@@ -23,11 +23,7 @@ const (
 // builtImage names the image that is assembled from one of the release's
 // programs. The name is the same on every architecture, and no registry has it.
 func builtImage(pin engine.Pin, program string) string {
-	digests := map[string]string{}
-	for arch, programs := range pin.Programs {
-		digests[arch] = programs[program]
-	}
-	return "localhost/stockman/" + program + ":" + protocol.Hash(digests)[:12]
+	return "localhost/stockman/" + program + ":" + protocol.Hash(pin.Programs[pin.Arch][program])[:12]
 }
 
 func (n *node) containerd() {

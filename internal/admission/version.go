@@ -1,0 +1,112 @@
+package admission
+
+import (
+	// An image's digest parses only if its hash is linked.
+	"cmp"
+	"context"
+	_ "crypto/sha256"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	v1 "stockman.dev/stockman/api/v1"
+	"stockman.dev/stockman/internal/buildinfo"
+	"stockman.dev/stockman/internal/kubeversion"
+)
+
+func (r *Report) checkVersion(version string) {
+	if version == "" {
+		return
+	}
+	switch v, err := kubeversion.Parse(version); {
+	case err != nil:
+		r.errorf(versionPath, "%v; write a version from %s, such as the built-in %s", err, supportedVersions, buildinfo.Kubernetes)
+	case !v.Supported():
+		r.errorf(versionPath, "Kubernetes %s is not supported; use a version from %s, such as the built-in %s", v, supportedVersions, buildinfo.Kubernetes)
+	}
+}
+
+// warnUnlessBuiltIn stands in, offline, for the Webhook's look at the Releases.
+func (r *Report) warnUnlessBuiltIn(version string) {
+	if _, builtIn := kubeversion.Resolve(version, []string{buildinfo.Kubernetes}); builtIn {
+		return
+	}
+	if v, err := kubeversion.Parse(version); err == nil && v.Supported() {
+		r.warnf(versionPath, "%s is not the built-in release (%s), so the server must hold it; if it does not, add it with `stockman release add DIR`", v, buildinfo.Kubernetes)
+	}
+}
+
+func (w Webhook) checkReleaseHeld(ctx context.Context, r *Report, want string) error {
+	if slices.ContainsFunc(r.Errors, func(f Finding) bool { return f.Field == versionPath.String() }) {
+		return nil
+	}
+	held, err := w.heldVersions(ctx)
+	if err != nil {
+		return err
+	}
+	if _, ok := kubeversion.Resolve(want, held); !ok {
+		r.errorf(versionPath, "the server does not hold Kubernetes %s (it holds %s); add it with `stockman release add DIR`, or use a version that is held",
+			cmp.Or(want, buildinfo.Kubernetes), cmp.Or(strings.Join(held, ", "), "none"))
+	}
+	return nil
+}
+
+func (w Webhook) checkVersionKept(ctx context.Context, r *Report, want string, old *v1.Cluster) error {
+	before := old.Spec.KubernetesVersion
+	if want == "" || kubeversion.Canonical(want) == kubeversion.Canonical(before) {
+		return nil
+	}
+	pinned := old.Status.KubernetesVersion
+	if pinned == "" {
+		held, err := w.heldVersions(ctx)
+		if err != nil {
+			return err
+		}
+		resolved, _ := kubeversion.Resolve(before, held)
+		pinned = cmp.Or(resolved, before, buildinfo.Kubernetes)
+	}
+	if _, same := kubeversion.Resolve(want, []string{pinned}); !same {
+		r.errorf(versionPath, "the cluster is pinned to %s, and this version of Stockman cannot upgrade it; put %[1]s back, or create a new cluster", pinned)
+	}
+	return nil
+}
+
+func (w Webhook) heldVersions(ctx context.Context) ([]string, error) {
+	var releases v1.ReleaseList
+	if err := w.Reader.List(ctx, &releases); err != nil && !notServed(err) {
+		return nil, fmt.Errorf("listing the server's releases: %w", err)
+	}
+	held := make([]string, len(releases.Items))
+	for i := range releases.Items {
+		held[i] = releases.Items[i].Name
+	}
+	slices.Sort(held)
+	return held, nil
+}
+
+// kubernetesPrograms must all come from one release, since they share a version.
+var kubernetesPrograms = []string{"kube-apiserver", "kube-controller-manager", "kube-scheduler", "kubelet", "kube-proxy"}
+
+func (r *Report) checkRelease(release *v1.Release) {
+	v, err := kubeversion.Parse(release.Name)
+	switch {
+	case err != nil || v.Patch == kubeversion.AnyPatch || v.String() != release.Name:
+		r.errorf(namePath, "%s is not a patch version; name a Release after its version, such as v1.36.4", brief(release.Name))
+	case !v.Supported():
+		r.errorf(namePath, "%s is not supported; use a release from %s", v, supportedVersions)
+	}
+
+	byArch := map[string][]string{}
+	for _, program := range release.Spec.Programs {
+		byArch[program.Arch] = append(byArch[program.Arch], program.Name)
+	}
+	for _, arch := range slices.Sorted(maps.Keys(byArch)) {
+		missing := slices.DeleteFunc(slices.Clone(kubernetesPrograms), func(name string) bool {
+			return slices.Contains(byArch[arch], name)
+		})
+		if len(missing) > 0 {
+			r.errorf(specPath.Child("programs"), "the programs for %s lack %s; add them, or list nothing for that architecture", brief(arch), strings.Join(missing, ", "))
+		}
+	}
+}

@@ -1,0 +1,27 @@
+package render
+
+import (
+	"cmp"
+	"net"
+
+	v1 "stockman.dev/stockman/api/v1"
+	"stockman.dev/stockman/internal/engine"
+	"stockman.dev/stockman/internal/protocol"
+)
+
+// SharedEndpoint is the URL of a cluster's API whichever machine serves it, or
+// empty if the spec gives none.
+func SharedEndpoint(api v1.API) string {
+	if _, _, err := net.SplitHostPort(api.Endpoint); err == nil {
+		return "https://" + api.Endpoint
+	}
+	if host := cmp.Or(api.Endpoint, api.VirtualIP); host != "" {
+		return https(host, protocol.APIPort)
+	}
+	return ""
+}
+
+// Endpoint is the URL of the API on one machine, whose link is up.
+func Endpoint(m *engine.Machine) string {
+	return https(cmp.Or(m.PublicAddress, m.Report.Host.Address), protocol.APIPort)
+}

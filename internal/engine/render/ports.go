@@ -1,0 +1,28 @@
+package render
+
+import (
+	v1 "stockman.dev/stockman/api/v1"
+	"stockman.dev/stockman/internal/protocol"
+)
+
+// Ports lists those that a machine with these roles listens on: the ones that
+// other machines must reach, and its own.
+func Ports(spec *v1.SelfManaged, roles v1.Roles) (reached, own []protocol.Port) {
+	reached = []protocol.Port{{Number: 10250, Use: "the kubelet"}}
+	own = []protocol.Port{
+		{Number: balancedAPIPort, Use: "the balancer"}, {Number: flannelHealthPort, Use: "flannel"},
+		{Number: kubeletHealthPort, Use: "the kubelet"}, {Number: 10249, Use: "kube-proxy"}, {Number: proxyHealthPort, Use: "kube-proxy"},
+	}
+	if spec.Network.Backend == v1.BackendVXLAN {
+		reached = append(reached, protocol.Port{Number: 8472, UDP: true, Use: "the pod network"})
+	}
+	if roles.Has(v1.RoleEtcd) {
+		reached = append(reached, protocol.Port{Number: etcdPort, Use: "etcd"}, protocol.Port{Number: 2380, Use: "etcd"})
+	}
+	if roles.Has(v1.RoleControlPlane) {
+		reached = append(reached, protocol.Port{Number: protocol.APIPort, Use: "the API"})
+		own = append(own, protocol.Port{Number: balancedEtcdPort, Use: "the balancer"},
+			protocol.Port{Number: controllerManagerPort, Use: "kube-controller-manager"}, protocol.Port{Number: schedulerPort, Use: "kube-scheduler"})
+	}
+	return reached, own
+}
