@@ -92,8 +92,12 @@ func (s *Site) Command(t testing.TB, program string, args ...string) *exec.Cmd {
 	ctx, cancel := context.WithTimeout(t.Context(), Patience)
 	t.Cleanup(cancel)
 	cmd := exec.CommandContext(ctx, program, args...)
-	cmd.Env = append([]string{"STOCKMAN_HOME=" + string(s.Home), "HOME=" + s.User, "PATH=" + os.Getenv("PATH")}, s.Env...)
+	cmd.Env = s.environment()
 	return cmd
+}
+
+func (s *Site) environment() []string {
+	return append([]string{"STOCKMAN_HOME=" + string(s.Home), "HOME=" + s.User, "PATH=" + os.Getenv("PATH")}, s.Env...)
 }
 
 // Output runs a command and returns its standard output. An error holds both streams.

@@ -1,6 +1,7 @@
 package local
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -45,7 +46,7 @@ func (h *Host) Command(ctx context.Context, id string, argv []string) (*exec.Cmd
 		return nil, err
 	}
 	// The machine's copy of the program is there even if the host's has gone.
-	program := fmt.Sprintf("/proc/%d/root%s", record.Init.PID, boot.AgentPath)
+	program := cmp.Or(record.Builder, fmt.Sprintf("/proc/%d/root%s", record.Init.PID, boot.AgentPath))
 	cmd := exec.CommandContext(ctx, program, append([]string{boot.Subcommand, boot.StepEnter, string(entry)}, argv...)...)
 	cmd.Env = boot.Environment()
 	if term, ok := os.LookupEnv("TERM"); ok {

@@ -28,6 +28,7 @@ func (m machine) describe(spec Spec) (boot.Config, error) {
 		Hostname: spec.Hostname,
 		Disk:     m.disk(),
 		Args:     spec.Args,
+		Init:     spec.Init,
 		Private:  spec.Files,
 		ReadOnly: map[string]string{},
 	}

@@ -23,6 +23,10 @@ type Spec struct {
 	// argument is boot.Subcommand. The machine keeps it running with Args.
 	Program string
 	Args    []string
+	// Init, if set, is the command of PID 1, starting with an absolute path.
+	// Program then only builds the machine and is not in it, and Stop cuts the
+	// machine's power.
+	Init []string
 	// Favoured machines get more of the CPU than others, when it is short.
 	Favoured bool
 	// Files are written at these paths inside on each boot, with mode 0600.

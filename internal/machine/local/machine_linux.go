@@ -43,6 +43,8 @@ type bootRecord struct {
 	Init   process      `json:"init"`
 	Port   string       `json:"port"`
 	Cgroup cgroup.Group `json:"cgroup"`
+	// Builder is the host path of the program, if the machine has its own Init.
+	Builder string `json:"builder,omitempty"`
 }
 
 func (m machine) dir() string          { return filepath.Join(m.host.machinesDir(), m.id) }
@@ -115,7 +117,7 @@ func (m machine) stop(ctx context.Context) error {
 	if found, err := load(m.bootFile(), &record); !found {
 		return err
 	}
-	if record.Init.end(ctx, unix.SIGTERM, stopTimeout) != nil {
+	if record.Builder != "" || record.Init.end(ctx, unix.SIGTERM, stopTimeout) != nil {
 		if err := record.Init.end(ctx, unix.SIGKILL, time.Second); err != nil && ctx.Err() != nil {
 			return err
 		}

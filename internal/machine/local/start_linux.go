@@ -135,6 +135,9 @@ func (m machine) boot(ctx context.Context, config boot.Config, favoured bool, la
 	defer first.close()
 
 	record := bootRecord{Port: m.host.portName(address), Cgroup: config.Cgroup}
+	if len(config.Init) > 0 {
+		record.Builder = config.Program
+	}
 	prepare := func() (err error) {
 		if record.Init, err = identify(first.Pid); err != nil {
 			return err

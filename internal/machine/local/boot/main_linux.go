@@ -45,6 +45,8 @@ type Config struct {
 	// Program is the host path of the agent, and Args are its arguments.
 	Program string
 	Args    []string
+	// Init, if set, becomes PID 1, and the machine has no agent.
+	Init []string
 	// Overlays and ReadOnly map a path inside to a host folder.
 	Overlays map[string]string
 	ReadOnly map[string]string
@@ -93,6 +95,12 @@ func setUp() error {
 	}
 	if err := dropInheritedFiles(); err != nil {
 		return err
+	}
+	if len(c.Init) > 0 {
+		if err := detach(); err != nil {
+			return err
+		}
+		return unix.Exec(c.Init[0], c.Init, Environment())
 	}
 	// Starting afresh puts every thread in the cgroup namespace, and shows that
 	// the program runs in the new root.

@@ -37,7 +37,7 @@ func buildRoot(c Config) error {
 		mountKernel,
 		c.Cgroup.Mount,
 		shieldHost,
-		func() error { return mountProgram(c.Program) },
+		func() error { return mountProgram(c) },
 		func() error { return inOrder(c.ReadOnly, mountReadOnly) },
 		leaveHost,
 		func() error { return writeFiles(c.Public, 0o644) },
@@ -147,11 +147,14 @@ func makeOpaque(upper, dir string) error {
 	return unix.Setxattr(path, "trusted.overlay.opaque", []byte("y"), 0)
 }
 
-func mountProgram(program string) error {
+func mountProgram(c Config) error {
+	if len(c.Init) > 0 {
+		return nil
+	}
 	if err := writeFile(AgentPath, nil, 0o755); err != nil {
 		return err
 	}
-	return bindReadOnly(hostRoot+program, AgentPath)
+	return bindReadOnly(hostRoot+c.Program, AgentPath)
 }
 
 func mountReadOnly(inside, host string) error {
