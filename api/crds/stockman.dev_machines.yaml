@@ -467,9 +467,20 @@ spec:
               ssh:
                 description: SSH is what has been learnt of the host over SSH.
                 properties:
-                  hostKey:
-                    description: HostKey is the key that the host first showed.
+                  endpoint:
+                    description: Endpoint is the address and port at which it showed
+                      that key.
                     type: string
+                  hostKey:
+                    description: |-
+                      HostKey is the key that the host first showed, or the last that matched
+                      the spec's hostKey.
+                    type: string
+                  installAttempted:
+                    description: |-
+                      InstallAttempted is set before anything is put on the host. Until then the
+                      Machine can be removed without reaching it.
+                    type: boolean
                 type: object
               warnings:
                 description: Warnings are what preflight found that does not stop

@@ -107,7 +107,17 @@ type SSHAddress struct {
 
 // SSHStatus is what has been learnt of a host over SSH.
 type SSHStatus struct {
-	// HostKey is the key that the host first showed.
+	// HostKey is the key that the host first showed, or the last that matched
+	// the spec's hostKey.
 	// +optional
 	HostKey string `json:"hostKey,omitempty"`
+
+	// Endpoint is the address and port at which it showed that key.
+	// +optional
+	Endpoint string `json:"endpoint,omitempty"`
+
+	// InstallAttempted is set before anything is put on the host. Until then the
+	// Machine can be removed without reaching it.
+	// +optional
+	InstallAttempted bool `json:"installAttempted,omitempty"`
 }

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -10,11 +9,9 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime"
 
-	v1 "stockman.dev/stockman/api/v1"
 	"stockman.dev/stockman/internal/client"
+	"stockman.dev/stockman/internal/home"
 	"stockman.dev/stockman/internal/manifest"
 )
 
@@ -106,10 +103,14 @@ func (a *app) apply() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		if err := refuseSSH(file); err != nil {
-			return err
-		}
 		return a.connected(func(ctx context.Context, c *client.Client, _ []string) error {
+			settings, err := a.dir.Settings()
+			if err != nil {
+				return err
+			}
+			if err := checkReach(file, settings); err != nil {
+				return err
+			}
 			clusters, err := a.store(ctx, c, file)
 			for _, key := range clusters {
 				if err == nil {
@@ -123,26 +124,23 @@ func (a *app) apply() *cobra.Command {
 }
 
 // sources says where the file's machines come from.
-func sources(file *manifest.File) (local, ssh bool) {
-	convert := runtime.DefaultUnstructuredConverter.FromUnstructured
-	for _, object := range file.Objects {
-		var cluster v1.Cluster
-		var machine v1.Machine
-		if object.GetKind() == "Cluster" && convert(object.Object, &cluster) == nil {
-			for _, pool := range cluster.Spec.SelfManaged.Pools {
-				local, ssh = local || pool.Local != nil, ssh || pool.SSH != nil
-			}
-		} else if object.GetKind() == "Machine" && convert(object.Object, &machine) == nil {
-			local, ssh = local || machine.Spec.Local != nil, ssh || machine.Spec.SSH != nil
+func sources(file *manifest.File) (local, hosts bool) {
+	for _, cluster := range file.Clusters() {
+		for _, pool := range cluster.Spec.SelfManaged.Pools {
+			local, hosts = local || pool.Local != nil, hosts || pool.SSH != nil || pool.Join != nil
 		}
 	}
-	return local, ssh
+	for _, machine := range file.Machines() {
+		local, hosts = local || machine.Spec.Local != nil, hosts || machine.Spec.Local == nil
+	}
+	return local, hosts
 }
 
-// refuseSSH spares the user a cluster that could only stall.
-func refuseSSH(file *manifest.File) error {
-	if _, ssh := sources(file); ssh {
-		return errors.New("nothing was created, since the file's hosts would need SSH; add --local")
+// checkReach spares the user a cluster that could only stall.
+func checkReach(file *manifest.File, settings home.Settings) error {
+	_, hosts := sources(file)
+	if _, err := settings.HostsURL(); hosts && err != nil {
+		return fmt.Errorf("nothing was created, since %w; or add --local to rehearse the file on this host", err)
 	}
 	return nil
 }
@@ -150,19 +148,14 @@ func refuseSSH(file *manifest.File) error {
 // store applies a file, and returns the clusters that it touches.
 func (a *app) store(ctx context.Context, c *client.Client, file *manifest.File) ([]client.Key, error) {
 	var clusters []client.Key
-	for _, object := range file.Objects { // Clusters come before Machines
-		key := client.Key{Namespace: object.GetNamespace(), Name: object.GetName()}
-		if object.GetKind() == "Machine" {
-			key.Name, _, _ = unstructured.NestedString(object.Object, "spec", "clusterName")
-			if !slices.Contains(clusters, key) {
-				if _, err := c.Cluster(ctx, key); err != nil {
-					return nil, fmt.Errorf("machine %s: %w", object.GetName(), err)
-				}
+	for _, cluster := range file.Clusters() {
+		clusters = append(clusters, client.Key{Namespace: cluster.Namespace, Name: cluster.Name})
+	}
+	for _, machine := range file.Machines() {
+		if key := (client.Key{Namespace: machine.Namespace, Name: machine.Spec.ClusterName}); !slices.Contains(clusters, key) {
+			if _, err := c.Cluster(ctx, key); err != nil {
+				return nil, fmt.Errorf("machine %s: %w", machine.Name, err)
 			}
-		} else if object.GetKind() != "Cluster" {
-			continue
-		}
-		if !slices.Contains(clusters, key) {
 			clusters = append(clusters, key)
 		}
 	}

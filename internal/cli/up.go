@@ -57,7 +57,7 @@ packages that it installs on Debian and Ubuntu.`,
 		if err != nil {
 			return err
 		}
-		if err := refuseSSH(file); err != nil {
+		if err := checkReach(file, settings); err != nil {
 			return err
 		}
 		if usesLocal, _ := sources(file); usesLocal && settings.LocalMachines {

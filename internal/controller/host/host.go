@@ -6,11 +6,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"path"
+	"slices"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
@@ -19,18 +19,18 @@ import (
 	v1 "stockman.dev/stockman/api/v1"
 	"stockman.dev/stockman/internal/blob"
 	"stockman.dev/stockman/internal/controller"
-	"stockman.dev/stockman/internal/gateway/enrol"
 	"stockman.dev/stockman/internal/home"
 	"stockman.dev/stockman/internal/hub"
-	"stockman.dev/stockman/internal/machine"
 	"stockman.dev/stockman/internal/machine/local"
-	"stockman.dev/stockman/internal/protocol"
+	"stockman.dev/stockman/internal/machine/ssh"
 )
 
 const (
-	// checkEvery is how soon a local machine that has died is booted again.
+	// checkEvery is how soon a local machine that has died is booted again, or
+	// a lost link is noticed.
 	checkEvery = 15 * time.Second
-	tokenLife  = time.Hour
+	// retryEvery is the same for a machine that has a problem.
+	retryEvery = 3 * time.Second
 )
 
 // Options are what the controller needs of the server.
@@ -49,29 +49,39 @@ type Options struct {
 
 type reconciler struct {
 	Options
-	cache client.Client
-	store client.Reader
+	cache   client.Client
+	store   client.Reader
+	dialer  ssh.Dialer
+	errands errands
 }
 
 // Add registers the controller.
 func Add(m manager.Manager, options Options) error {
+	r := &reconciler{Options: options, cache: m.GetClient(), store: m.GetAPIReader()}
+	r.dialer.Program = func(arch string) (string, error) { return home.ProgramFor(arch, "stockman-agent") }
 	return builder.ControllerManagedBy(m).Named("host").WithOptions(controller.Options()).For(&v1.Machine{}).
-		Complete(&reconciler{Options: options, cache: m.GetClient(), store: m.GetAPIReader()})
+		WatchesRawSource(&r.errands).Complete(r)
 }
 
 func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
 	var m v1.Machine
 	if err := r.cache.Get(ctx, request.NamespacedName, &m); err != nil {
+		r.errands.abandon(request.NamespacedName)
 		return reconcile.Result{}, client.IgnoreNotFound(err)
 	}
 	if err := controller.Hold(ctx, r.cache, &m, v1.FinalizerMember, v1.FinalizerHost); err != nil {
 		return controller.Result(err)
 	}
 	var problem error
-	if !m.Released() {
+	switch {
+	case !m.Released():
 		problem = r.provide(ctx, &m)
-	} else if problem = r.giveBack(ctx, &m); problem == nil {
-		return controller.Result(controller.LetGo(ctx, r.cache, &m, v1.FinalizerHost))
+	case !slices.Contains(m.Finalizers, v1.FinalizerHost):
+		return reconcile.Result{}, nil
+	default:
+		if problem = r.giveBack(ctx, &m); problem == nil {
+			return controller.Result(controller.LetGo(ctx, r.cache, &m, v1.FinalizerHost))
+		}
 	}
 	if ctx.Err() != nil {
 		return reconcile.Result{}, nil //nolint:nilerr // the server is stopping, which is no fault of the host's
@@ -79,7 +89,10 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 
 	before, result := m.DeepCopy(), reconcile.Result{RequeueAfter: checkEvery}
 	if m.Status.HostProblem = ""; problem != nil {
-		m.Status.HostProblem, result.RequeueAfter = problem.Error(), 3*time.Second
+		result.RequeueAfter = retryEvery
+		if !errors.Is(problem, errPending) {
+			m.Status.HostProblem = problem.Error()
+		}
 	}
 	if m.Status.HostProblem != before.Status.HostProblem {
 		if err := r.cache.Status().Patch(ctx, &m, client.MergeFrom(before)); err != nil {
@@ -90,104 +103,37 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 }
 
 func (r *reconciler) provide(ctx context.Context, m *v1.Machine) error {
-	if m.Spec.Local == nil {
-		return errors.New("this version of Stockman cannot install over SSH; delete the cluster, and rehearse it on local machines with --local")
+	switch {
+	case m.Spec.Local != nil:
+		return r.provideLocal(ctx, m)
+	case m.Spec.SSH != nil:
+		return r.provideSSH(ctx, m)
 	}
-	id := machine.LocalID(m)
-	if m.Spec.Local.Stopped {
-		return r.Local.Stop(ctx, id)
-	}
-	if err := r.cache.Get(ctx, controller.ClusterOf(m), &v1.Cluster{}); apierrors.IsNotFound(err) {
-		return fmt.Errorf("there is no cluster %s in namespace %s", m.Spec.ClusterName, m.Namespace)
-	} else if err != nil {
-		return err
-	}
-	// A machine that outlived the last server needs this one on its network too.
-	server, err := r.OpenLocal(ctx)
-	if err != nil {
-		return err
-	}
-	bootstrap := protocol.Bootstrap{
-		Format: protocol.BootstrapFormat, Server: server, CA: r.CA, Enrolment: protocol.Enrolment{Namespace: m.Namespace, Machine: m.Name},
-	}
-	if m.ID() != "" {
-		err = r.dropToken(ctx, r.cache, m)
-	} else {
-		bootstrap.Token, err = r.invite(ctx, m)
-	}
-	if err != nil {
-		return err
-	}
-	return r.boot(ctx, m, bootstrap)
+	return nil // a host that joins provides itself
 }
 
-func (r *reconciler) boot(ctx context.Context, m *v1.Machine, bootstrap protocol.Bootstrap) error {
-	id := machine.LocalID(m)
-	if r.Local.Running(id) {
-		return nil
-	}
-	agent, err := home.Program("stockman-agent")
-	if err != nil {
-		return err
-	}
-	spec := local.Spec{
-		ID: id, Hostname: m.NodeName(), Program: agent, Args: []string{"run"},
-		// Everything else waits on these, and busy pods must not cost etcd its leader.
-		Favoured: m.Spec.Roles.Has(v1.RoleEtcd) || m.Spec.Roles.Has(v1.RoleControlPlane),
-		Files:    map[string][]byte{path.Join(protocol.AgentDir, protocol.BootstrapFile): protocol.JSON(bootstrap)},
-	}
-	if !m.Spec.Local.CopyRelease {
-		spec.ReadOnly = map[string]string{path.Join(protocol.AgentDir, protocol.PreloadDir): string(r.Blobs)}
-	}
-	return r.Local.Start(ctx, spec)
-}
-
-func tokenOf(m *v1.Machine) *v1.JoinToken {
-	return &v1.JoinToken{ObjectMeta: metav1.ObjectMeta{
-		Namespace: m.Namespace, Name: "machine-" + m.Name, Labels: map[string]string{v1.LabelCluster: m.Spec.ClusterName},
-	}}
-}
-
-// invite returns a fresh token for a machine that has yet to enrol, stopping it
-// so that it boots with that one. It returns none if the machine runs with a
-// token that is still good.
-func (r *reconciler) invite(ctx context.Context, m *v1.Machine) (string, error) {
-	id, held := machine.LocalID(m), tokenOf(m)
-	switch err := r.store.Get(ctx, client.ObjectKeyFromObject(held), held); {
-	case client.IgnoreNotFound(err) != nil:
-		return "", err
-	case err == nil && r.Local.Running(id) && time.Now().Before(held.Spec.Expires.Time):
-		return "", nil
-	}
-	if err := errors.Join(r.Local.Stop(ctx, id), r.dropToken(ctx, r.store, m)); err != nil {
-		return "", err
-	}
-	token := tokenOf(m)
-	token.Spec = v1.JoinTokenSpec{
-		ClusterName: m.Spec.ClusterName, MachineName: m.Name, Roles: m.Spec.Roles, Expires: metav1.NewTime(time.Now().Add(tokenLife)), Uses: 1,
-	}
-	text := enrol.Seal(token)
-	return text, r.cache.Create(ctx, token)
-}
-
-func (r *reconciler) dropToken(ctx context.Context, reader client.Reader, m *v1.Machine) error {
-	token := tokenOf(m)
-	err := reader.Get(ctx, client.ObjectKeyFromObject(token), token)
-	if err == nil {
-		err = r.cache.Delete(ctx, token)
-	}
-	return client.IgnoreNotFound(err)
-}
-
-// giveBack asks the store first: the cache could still show a deleted Machine
-// whose name, and so whose disk, a new one has taken.
 func (r *reconciler) giveBack(ctx context.Context, m *v1.Machine) error {
+	if m.Spec.Local != nil {
+		return r.destroyLocal(ctx, m)
+	}
+	return r.giveBackReal(ctx, m)
+}
+
+func (r *reconciler) needCluster(ctx context.Context, m *v1.Machine) error {
+	err := r.cache.Get(ctx, controller.ClusterOf(m), &v1.Cluster{})
+	if apierrors.IsNotFound(err) {
+		return fmt.Errorf("there is no cluster %s in namespace %s", m.Spec.ClusterName, m.Namespace)
+	}
+	return err
+}
+
+// current asks the store: the cache could still show a deleted Machine whose
+// name, and so whose host, a new one has taken. That counts as not found.
+func (r *reconciler) current(ctx context.Context, m *v1.Machine) (*v1.Machine, error) {
 	var current v1.Machine
-	if err := r.store.Get(ctx, client.ObjectKeyFromObject(m), &current); err != nil || current.UID != m.UID {
-		return client.IgnoreNotFound(err)
+	err := r.store.Get(ctx, client.ObjectKeyFromObject(m), &current)
+	if err == nil && current.UID != m.UID {
+		err = apierrors.NewNotFound(schema.GroupResource{Group: v1.GroupVersion.Group, Resource: "machines"}, m.Name)
 	}
-	if err := r.dropToken(ctx, r.store, m); err != nil || m.Spec.Local == nil {
-		return err
-	}
-	return r.Local.Destroy(ctx, machine.LocalID(m))
+	return &current, err
 }

@@ -1,0 +1,127 @@
+package host
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	v1 "stockman.dev/stockman/api/v1"
+	"stockman.dev/stockman/internal/controller"
+	"stockman.dev/stockman/internal/engine"
+	"stockman.dev/stockman/internal/probe"
+	"stockman.dev/stockman/internal/protocol"
+)
+
+// How long one try at cleaning a host may take.
+const (
+	cleanLimit  = 20 * time.Minute
+	forcedLimit = 15 * time.Second
+)
+
+// giveBackReal returns nil once an ssh or join host holds nothing of the
+// machine's, or the user has been told what a forced removal leaves there.
+func (r *reconciler) giveBackReal(ctx context.Context, m *v1.Machine) error {
+	var cluster v1.Cluster
+	if err := r.cache.Get(ctx, controller.ClusterOf(m), &cluster); client.IgnoreNotFound(err) != nil {
+		return err
+	}
+	forced := m.Forced() || cluster.DeletionTimestamp != nil && cluster.Annotations[v1.AnnotationForce] == "true"
+	seen := m.DeepCopy()
+	clean := errand{
+		purpose: protocol.Hash([]any{"clean", m.UID, m.Spec.SSH, forced}), once: true,
+		work: func(ctx context.Context) error { return r.clean(ctx, seen, forced) },
+	}
+	if !forced {
+		clean.means = fmt.Sprint(r.link(m) == engine.LinkUp, r.secretVersions(ctx, m))
+	}
+	switch err := r.errands.pursue(client.ObjectKeyFromObject(m), clean); {
+	case err == nil || errors.Is(err, errPending):
+		return err
+	case forced:
+		return r.sayWhatIsLeft(ctx, m, err)
+	default:
+		return fmt.Errorf("its host cannot be cleaned: %w; or, to leave it as it is, run %s", err, removeCommand(m, " --force"))
+	}
+}
+
+func removeCommand(m *v1.Machine, flags string) string {
+	if m.Namespace != metav1.NamespaceDefault {
+		flags += " -n " + m.Namespace
+	}
+	return `"stockman machine remove ` + m.Name + flags + `"`
+}
+
+// clean runs only once any install has ended, so what the store then says of
+// that is final.
+func (r *reconciler) clean(ctx context.Context, m *v1.Machine, forced bool) error {
+	limit := cleanLimit
+	if forced {
+		limit = forcedLimit
+	}
+	ctx, cancel := context.WithTimeout(ctx, limit)
+	defer cancel()
+	m, err := r.current(ctx, m)
+	if err != nil {
+		return client.IgnoreNotFound(err)
+	}
+	if err := r.dropToken(ctx, r.store, m); err != nil || !attempted(m) {
+		return err
+	}
+	// A forced try has no time to wait where there is another way in.
+	for r.link(m) == engine.LinkUnknown && ctx.Err() == nil && (!forced || m.Spec.SSH == nil) {
+		probe.Sleep(ctx, linkPoll)
+	}
+
+	agent, err := r.Hub.Agent(m.ID())
+	switch {
+	case err == nil:
+		wipe := protocol.Wipe{Namespace: m.Namespace, Machine: m.Name}
+		if err := agent.Order(ctx, protocol.RouteWipe, wipe); err != nil {
+			return err
+		}
+		return agent.Order(ctx, protocol.RouteLeave, wipe)
+	case m.Spec.SSH == nil:
+		return fmt.Errorf("%w: bring the host back", err)
+	}
+	host, err := r.dial(ctx, m)
+	if err != nil {
+		return err
+	}
+	defer host.Close()
+	return host.Uninstall(ctx, m.Namespace, m.Name)
+}
+
+// sayWhatIsLeft stores the Event itself, since a recorder's may be dropped, or
+// arrive after whoever waits for the removal has looked.
+func (r *reconciler) sayWhatIsLeft(ctx context.Context, m *v1.Machine, cause error) error {
+	address := cmp.Or(m.Status.Address, m.NodeName())
+	if m.Spec.SSH != nil {
+		address = m.Spec.SSH.Address
+	}
+	what := "its agent, Kubernetes' programs, keys and data, and any pods that run there"
+	if m.ID() == "" {
+		what = "part of the agent"
+	}
+	now := metav1.Now()
+	err := r.cache.Create(ctx, &corev1.Event{
+		ObjectMeta: metav1.ObjectMeta{Namespace: m.Namespace, Name: "left-behind-" + string(m.UID), Labels: map[string]string{v1.LabelCluster: m.Spec.ClusterName}},
+		InvolvedObject: corev1.ObjectReference{
+			APIVersion: v1.GroupVersion.String(), Kind: "Machine", Namespace: m.Namespace, Name: m.Name, UID: m.UID,
+		},
+		Type: corev1.EventTypeWarning, Reason: v1.EventLeftBehind, Source: corev1.EventSource{Component: "host"},
+		FirstTimestamp: now, LastTimestamp: now, Count: 1,
+		Message: fmt.Sprintf(`host %s may still hold %s. To remove that, run "sudo %s uninstall %s/%s" on it. It could not be cleaned: %v`,
+			address, what, protocol.AgentProgram, m.Namespace, m.Name, cause),
+	})
+	if apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause) {
+		return nil // there is nowhere to say it, and the namespace waits for the machine
+	}
+	return client.IgnoreAlreadyExists(err)
+}

@@ -1,0 +1,24 @@
+package manifest
+
+import (
+	"k8s.io/apimachinery/pkg/runtime"
+
+	v1 "stockman.dev/stockman/api/v1"
+)
+
+// Clusters returns copies of the file's Clusters, which have no defaults.
+func (f *File) Clusters() []*v1.Cluster { return typed[v1.Cluster](f, "Cluster") }
+
+// Machines returns copies of the file's Machines, which have no defaults.
+func (f *File) Machines() []*v1.Machine { return typed[v1.Machine](f, "Machine") }
+
+func typed[T any](f *File, kind string) []*T {
+	var found []*T
+	for _, obj := range f.Objects {
+		// An object that has passed its schema always converts.
+		if into := new(T); obj.GetKind() == kind && runtime.DefaultUnstructuredConverter.FromUnstructured(obj.Object, into) == nil {
+			found = append(found, into)
+		}
+	}
+	return found
+}
