@@ -28,8 +28,8 @@ func dialEtcd(e protocol.Endpoint) (*clientv3.Client, error) {
 	return clientv3.New(clientv3.Config{Endpoints: []string{e.URL}, TLS: config, Logger: zap.NewNop()})
 }
 
-// watchMembers keeps the report's list of members. The read is linearizable, so
-// the list only moves forward, and is absent without a quorum.
+// watchMembers keeps the report's list of members, and its database. The list's
+// read is linearizable, so it only moves forward, and is absent without a quorum.
 func (n *Node) watchMembers(ctx context.Context, e protocol.Endpoint) {
 	for since := time.Now(); n.awaitReady(ctx, protocol.Etcd); probe.Pause(ctx, since) {
 		client, err := dialEtcd(e)
@@ -46,10 +46,15 @@ func (n *Node) watchMembers(ctx context.Context, e protocol.Endpoint) {
 			if !slices.Equal(view, n.found.Members) { // only this goroutine writes it
 				n.update(func() { n.found.Members = view })
 			}
-			if err != nil || !probe.Sleep(ctx, membersEvery) {
+			if err != nil {
+				break
+			}
+			_ = n.measure(ctx, client, n.showDatabase) // the report then has none
+			if !probe.Sleep(ctx, membersEvery) {
 				break
 			}
 		}
+		n.showDatabase(nil)
 		_ = client.Close()
 		since = time.Now()
 	}
@@ -75,6 +80,9 @@ func (n *Node) ChangeMember(ctx context.Context, task protocol.MemberTask) error
 	if config.Observe.Etcd == nil {
 		return errors.New("this machine is no member of etcd")
 	}
+	if task.Verb == protocol.Defragment {
+		return n.startDefragment(ctx, *config.Observe.Etcd, task.ID)
+	}
 	client, err := dialEtcd(*config.Observe.Etcd)
 	if err != nil {
 		return err
@@ -99,6 +107,8 @@ func (n *Node) ChangeMember(ctx context.Context, task protocol.MemberTask) error
 			takeLeadership(ctx, client, *config.Observe.Etcd, members[at])
 			_, err = client.MemberRemove(ctx, members[at].ID)
 		}
+	case protocol.Disarm:
+		err = n.disarm(ctx, client)
 	default:
 		err = fmt.Errorf("this agent does not know the change %q", task.Verb)
 	}

@@ -50,13 +50,9 @@ func (n *Node) importMissing(ctx context.Context, config protocol.NodeConfig) er
 	if n.unused {
 		loaded, n.imagesListed, n.unused = map[protocol.Image]bool{}, time.Now(), false
 	} else if time.Since(n.imagesListed) > reapplyEvery/2 {
-		listed, err := n.ctr(ctx, config, nil, "images", "list")
-		if err != nil {
+		var err error
+		if loaded, err = n.listImages(ctx, config); err != nil {
 			return err
-		}
-		loaded, n.imagesListed = map[protocol.Image]bool{}, time.Now()
-		for _, entry := range config.Images {
-			loaded[entry] = isListed(listed, entry)
 		}
 	}
 	// What an earlier config had may have been replaced since.
@@ -64,22 +60,57 @@ func (n *Node) importMissing(ctx context.Context, config protocol.NodeConfig) er
 	n.update(func() { n.loaded = maps.Clone(loaded) })
 	var err error
 	for _, entry := range config.Images {
-		if loaded[entry] {
+		if loaded[entry] || entry.Program == "" && n.blobPath(entry.Archive) == "" {
 			continue
 		}
-		said, importErr := n.importImage(ctx, config, entry)
-		err = errors.Join(err, importErr)
-		// An archive brings all of its names, and may take one from a newer archive.
-		for _, other := range config.Images {
-			if strings.Contains(said, " "+other.Name+" ") {
-				if loaded[other] = source(other) == source(entry); !loaded[other] {
-					poke(n.images)
-				}
-			}
+		if loadErr := n.loadImage(ctx, config, entry, loaded); loadErr != nil {
+			err = errors.Join(err, fmt.Errorf("load image %s: %w; if that cannot be mended, take it out of the Cluster's spec.selfManaged.images", entry.Name, loadErr))
 		}
 		n.update(func() { n.loaded = maps.Clone(loaded) })
 	}
 	return err
+}
+
+// loadImage imports an image, and notes in loaded all that this changed.
+func (n *Node) loadImage(ctx context.Context, config protocol.NodeConfig, entry protocol.Image, loaded map[protocol.Image]bool) error {
+	if err := n.importImage(ctx, config, entry); err != nil {
+		return err
+	}
+	if entry.Program != "" { // the archive was ours, so its names are known
+		for _, other := range config.Images {
+			loaded[other] = loaded[other] || other.Program != ""
+		}
+		return nil
+	}
+	// An archive brings all of its names, and may take one from a newer archive.
+	listed, err := n.listImages(ctx, config)
+	if err != nil {
+		return err
+	}
+	for other, present := range listed {
+		if loaded[other] && !present && listed[entry] {
+			poke(n.images)
+		}
+		loaded[other] = present
+	}
+	if !listed[entry] {
+		return errors.New("its archive holds no image of that name")
+	}
+	return nil
+}
+
+// listImages tells, of each of the config's images, whether the runtime has it.
+func (n *Node) listImages(ctx context.Context, config protocol.NodeConfig) (map[protocol.Image]bool, error) {
+	listing, err := n.ctr(ctx, config, nil, "images", "list")
+	if err != nil {
+		return nil, err
+	}
+	n.imagesListed = time.Now()
+	listed := map[protocol.Image]bool{}
+	for _, entry := range config.Images {
+		listed[entry] = isListed(listing, entry)
+	}
+	return listed, nil
 }
 
 func isListed(listing string, entry protocol.Image) bool {
@@ -91,9 +122,8 @@ func isListed(listing string, entry protocol.Image) bool {
 	return false
 }
 
-// importImage returns ctr's account, which names each image that it took. It
-// does nothing if the image's archive has yet to arrive.
-func (n *Node) importImage(ctx context.Context, config protocol.NodeConfig, entry protocol.Image) (said string, err error) {
+// importImage imports an image's archive, or all the images that are assembled.
+func (n *Node) importImage(ctx context.Context, config protocol.NodeConfig, entry protocol.Image) (err error) {
 	var archive io.ReadCloser
 	if entry.Program != "" {
 		var all []image.Image
@@ -103,21 +133,13 @@ func (n *Node) importImage(ctx context.Context, config protocol.NodeConfig, entr
 			}
 		}
 		archive = image.Stream(all...)
-	} else if path := n.blobPath(entry.Archive); path == "" {
-		return "", nil
-	} else if archive, err = os.Open(path); err != nil {
-		return "", err
+	} else if archive, err = os.Open(n.blobPath(entry.Archive)); err != nil {
+		return err
 	}
 	defer archive.Close()
 	// Pinned, since the kubelet could not pull it again after collecting it.
-	said, err = n.ctr(ctx, config, archive, "images", "import", "--local", "--label", source(entry), "--label", "io.cri-containerd.pinned=pinned", "-")
-	if err == nil && !strings.Contains(said, " "+entry.Name+" ") {
-		err = errors.New("its archive holds no image of that name")
-	}
-	if err != nil {
-		return "", fmt.Errorf("load image %s: %w; if that cannot be mended, take it out of the Cluster's spec.selfManaged.images", entry.Name, err)
-	}
-	return said, nil
+	_, err = n.ctr(ctx, config, archive, "images", "import", "--local", "--label", source(entry), "--label", "io.cri-containerd.pinned=pinned", "-")
+	return err
 }
 
 func (n *Node) ctr(ctx context.Context, config protocol.NodeConfig, stdin io.Reader, args ...string) (string, error) {

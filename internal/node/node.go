@@ -15,6 +15,7 @@ import (
 	"path/filepath"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/singleflight"
@@ -33,6 +34,8 @@ const (
 
 // Node is one state folder, and the processes that run from it.
 type Node struct {
+	// life is Start's context, for work that outlasts the order that began it.
+	life       context.Context
 	dir        string
 	blobs      blob.Dir
 	preload    blob.Dir
@@ -48,6 +51,12 @@ type Node struct {
 	observer observer
 	// supervising is true once the supervisor has been given processes.
 	supervising bool
+	// discardDue is true while etcd's data waits for its process to stop.
+	discardDue atomic.Bool
+
+	// ordering admits one Defragment at a time. It is taken before measuring, and
+	// that before mu.
+	ordering, measuring sync.Mutex
 
 	mu      sync.Mutex
 	changed chan struct{}
@@ -58,6 +67,7 @@ type Node struct {
 	// found is what applying the config, and watching its effect, has found.
 	found        protocol.Report
 	imageProblem string
+	upkeep       upkeep
 	// loaded holds the images that the runtime has.
 	loaded       map[protocol.Image]bool
 	imagesListed time.Time
@@ -72,7 +82,7 @@ type Node struct {
 // transfer.
 func Start(ctx context.Context, dir string, preload blob.Dir, log *slog.Logger) (*Node, error) {
 	n := &Node{
-		dir: dir, blobs: blob.Dir(filepath.Join(dir, "blobs")), preload: preload, log: log,
+		life: ctx, dir: dir, blobs: blob.Dir(filepath.Join(dir, "blobs")), preload: preload, log: log,
 		dirty: make(chan struct{}, 1), images: make(chan struct{}, 1), changed: make(chan struct{}),
 	}
 	var config protocol.NodeConfig
@@ -85,12 +95,19 @@ func Start(ctx context.Context, dir string, preload blob.Dir, log *slog.Logger) 
 		return nil, err
 	}
 	var err error
-	if n.supervisor, err = supervise.New(ctx, dir, func() { n.update(func() {}) }, log); err != nil {
+	if n.supervisor, err = supervise.New(ctx, dir, n.processChanged, log); err != nil {
 		return nil, err
 	}
 	n.running.Go(func() { repeat(ctx, n.dirty, n.apply) })
 	n.running.Go(func() { repeat(ctx, n.images, n.loadImages) })
 	return n, nil
+}
+
+func (n *Node) processChanged() {
+	n.update(func() {})
+	if n.discardDue.Load() {
+		poke(n.dirty)
+	}
 }
 
 func (n *Node) hold(config protocol.NodeConfig) {
@@ -215,10 +232,11 @@ func (n *Node) blobPath(digest string) string {
 // Report says how far the machine matches its config. Host and Seq are left to
 // the caller.
 func (n *Node) Report() protocol.Report {
-	statuses := n.supervisor.Statuses()
+	statuses, etcdData := n.supervisor.Statuses(), n.hasEtcdData()
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	report := n.found
+	report.EtcdData, report.Database = etcdData, n.reportedDatabase()
 	if n.config.Cluster == "" {
 		return report
 	}

@@ -38,6 +38,10 @@ type rig struct {
 
 func newRig(t *testing.T) *rig {
 	t.Parallel()
+	return startRig(t)
+}
+
+func startRig(t *testing.T) *rig {
 	r := &rig{T: t, dir: t.TempDir(), stop: func() {}}
 	r.shell = r.read("/bin/sh")
 	r.must(syscall.Mkfifo(r.path("never"), 0o600))

@@ -15,6 +15,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"strconv"
+	"sync"
 	"time"
 
 	"k8s.io/client-go/rest"
@@ -42,6 +43,7 @@ type Store struct {
 	dir     string
 	node    *node.Node
 	release context.CancelFunc
+	keeping sync.WaitGroup
 }
 
 // HasData reports whether a store has ever run in the state folder.
@@ -70,12 +72,13 @@ func Start(ctx context.Context, dir home.Dir, gatewayPort int, pin engine.Pin, l
 	}
 	s := &Store{ClientCA: rec.Keys[engine.ClusterCA].Bundle(), dir: dir.Store(), node: n, release: release}
 
-	config := render.Store(rec, dir.Store(), runtime.GOARCH, ports)
+	config := render.Store(rec, dir.Store(), runtime.GOARCH, ports, quotaMiB)
 	if held := n.Config(); held.Hash() != config.Hash() {
 		config.Epoch = held.Epoch + 1
 		err = n.Configure(config)
 	}
 	if err == nil {
+		s.keeping.Go(func() { s.keep(life, log) }) // first, since an API server may need a write to start
 		err = s.await(ctx)
 	}
 	if err == nil {
@@ -91,6 +94,7 @@ func Start(ctx context.Context, dir home.Dir, gatewayPort int, pin engine.Pin, l
 // Stop ends the store's processes. Its data stays.
 func (s *Store) Stop() error {
 	s.release()
+	s.keeping.Wait()
 	s.node.Wait()
 	return supervise.StopAll(s.dir)
 }

@@ -1,10 +1,13 @@
 package render
 
 import (
+	"cmp"
 	"path"
 	"slices"
+	"strconv"
 	"strings"
 
+	v1 "stockman.dev/stockman/api/v1"
 	"stockman.dev/stockman/internal/engine"
 	"stockman.dev/stockman/internal/pki"
 	"stockman.dev/stockman/internal/protocol"
@@ -35,17 +38,20 @@ func (n *node) etcd(members []engine.Peer) {
 	if n.record.Formed {
 		state = "existing"
 	}
-	process, ours := n.etcdMember(memberName(self), self.Address, etcdPort, self.PeerURL())
+	process, ours := n.etcdMember(memberName(self), self.Address, etcdPort, self.PeerURL(), cmp.Or(n.spec.Etcd.QuotaMiB, v1.DefaultQuotaMiB))
 	process.FirstArgs = []string{
 		"--initial-cluster=" + strings.Join(initial, ","), "--initial-cluster-state=" + state, "--initial-cluster-token=" + n.record.ID,
 	}
-	n.config.Observe.Etcd = &protocol.Endpoint{URL: https(loopback, etcdPort), Trust: process.Probe.Trust, Cert: process.Probe.Cert}
+	// etcd refuses a peer whose certificate names other addresses than the one that
+	// it calls from, which on a host with several is the kernel's choice.
+	caller := n.cert("etcd-peer-client", engine.EtcdCA, pki.Request{Name: "etcd-peer", Client: true})
+	ours["peer-client-cert-file"], ours["peer-client-key-file"] = caller, caller
 	n.need("etcdctl", "etcdutl")
 	n.run(process, ours, n.spec.Components.Etcd.ExtraArgs)
 }
 
 // etcdMember is what a cluster's members and the store's have in common.
-func (b *builder) etcdMember(name, address string, port int, peerURL string) (protocol.Process, flags) {
+func (b *builder) etcdMember(name, address string, port int, peerURL string, quotaMiB int32) (protocol.Process, flags) {
 	hosts := slices.Compact([]string{address, loopback})
 	trust := b.trust(engine.EtcdCA)
 	server := b.cert("etcd-server", engine.EtcdCA, pki.Request{Name: "etcd-server", Hosts: hosts, Client: true})
@@ -55,6 +61,8 @@ func (b *builder) etcdMember(name, address string, port int, peerURL string) (pr
 	for _, host := range hosts {
 		listen = append(listen, https(host, port))
 	}
+	b.config.Observe.Etcd = &protocol.Endpoint{URL: https(loopback, port), Trust: trust, Cert: agent}
+	// Unlike /health, /readyz passes under NOSPACE, when reads and deletions still work.
 	return protocol.Process{
 			Name:  protocol.Etcd,
 			Probe: &protocol.Endpoint{URL: https(loopback, port) + "/readyz", Trust: trust, Cert: agent},
@@ -74,6 +82,7 @@ func (b *builder) etcdMember(name, address string, port int, peerURL string) (pr
 			"peer-cert-file":              peer,
 			"peer-key-file":               peer,
 			"peer-cert-allowed-cn":        "etcd-peer",
+			"quota-backend-bytes":         strconv.FormatInt(int64(quotaMiB)<<20, 10),
 			"enable-grpc-gateway":         "false",
 		}
 }

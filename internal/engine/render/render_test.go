@@ -51,7 +51,7 @@ func newSite(version string, roles v1.Roles) *site {
 func (s *site) config() protocol.NodeConfig { return render.Node(&s.spec, s.record, &s.machine) }
 
 func storeConfig() protocol.NodeConfig {
-	return render.Store(model.NewRecord("c-1", "v1.37.2"), "/var/lib/stockman/store", "amd64", render.StorePorts{API: 7444, Etcd: 7445, EtcdPeer: 7446})
+	return render.Store(model.NewRecord("c-1", "v1.37.2"), "/var/lib/stockman/store", "amd64", render.StorePorts{API: 7444, Etcd: 7445, EtcdPeer: 7446}, v1.DefaultQuotaMiB)
 }
 
 // restarted names the processes of both configs whose hashes differ.

@@ -14,12 +14,12 @@ type StorePorts struct{ API, Etcd, EtcdPeer int }
 
 // Store renders the server's own store: a one-machine control plane with no
 // nodes, in dir. The server and the command line use its etc/admin.kubeconfig.
-func Store(record *engine.Record, dir, arch string, ports StorePorts) protocol.NodeConfig {
+func Store(record *engine.Record, dir, arch string, ports StorePorts, quotaMiB int32) protocol.NodeConfig {
 	b := newBuilder(record, dir, arch)
 	b.signs = engine.Authorities
 
 	peerURL := https(loopback, ports.EtcdPeer)
-	process, ours := b.etcdMember("store", loopback, ports.Etcd, peerURL)
+	process, ours := b.etcdMember("store", loopback, ports.Etcd, peerURL, quotaMiB)
 	process.FirstArgs = []string{"--initial-cluster=store=" + peerURL}
 	b.run(process, ours, nil)
 

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"net/url"
+	"slices"
 	"strings"
 
 	"github.com/distribution/reference"
@@ -40,6 +41,13 @@ func (n *node) containerd() {
 	n.config.Modules = []string{"overlay", "br_netfilter"}
 	n.config.Sysctls = map[string]string{"net/ipv4/ip_forward": "1", "net/bridge/bridge-nf-call-iptables": "1"}
 
+	// Network drivers install their plugins in the first, wherever ours are. The
+	// list is the same for each usual folder, so that such a driver restarts nothing.
+	cniDirs := []string{"/opt/cni/bin", "/usr/lib/cni", "/usr/libexec/cni"}
+	if !slices.Contains(cniDirs, n.host.CNIDir) {
+		cniDirs = append(cniDirs, n.host.CNIDir)
+	}
+
 	// A JSON string is a TOML string.
 	config := fmt.Appendf(nil, `version = 3
 disabled_plugins = ["io.containerd.internal.v1.opt"]
@@ -58,7 +66,7 @@ conf_dir = %s
 [plugins."io.containerd.cri.v1.runtime".containerd.runtimes.runc.options]
 SystemdCgroup = %t
 `, protocol.JSON(builtImage(n.record.Pinned, "pause")), n.host.NoResourceControl, n.host.SharedKernel,
-		protocol.JSON([]string{n.host.CNIDir}), protocol.JSON(cniConfigDir), n.host.Systemd)
+		protocol.JSON(cniDirs), protocol.JSON(cniConfigDir), n.host.Systemd)
 
 	n.need("ctr")
 	n.run(protocol.Process{
