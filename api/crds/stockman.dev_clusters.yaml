@@ -285,6 +285,36 @@ spec:
                     items:
                       description: Pool is a group of like machines from one source.
                       properties:
+                        autoReplace:
+                          description: AutoReplace replaces a counted pool's dead
+                            machines, one at a time.
+                          properties:
+                            after:
+                              description: After is how long that must have lasted,
+                                such as 90s or 1h30m; 10m if omitted.
+                              maxLength: 16
+                              type: string
+                              x-kubernetes-validations:
+                              - message: write a time above zero, such as 90s, 10m
+                                  or 1h30m
+                                rule: self.matches('^([0-9]{1,5}[hms])+$') && duration(self)
+                                  > duration('0s')
+                            maxUnhealthy:
+                              anyOf:
+                              - type: integer
+                              - type: string
+                              description: |-
+                                MaxUnhealthy is a count, or a percentage of the pool, which is rounded up.
+                                While more than this are unhealthy none is replaced, since the cause is
+                                unlikely to be theirs. 33% if omitted.
+                              maxLength: 4
+                              x-kubernetes-int-or-string: true
+                              x-kubernetes-validations:
+                              - message: write a count from 1, or a percentage from
+                                  1% to 100%
+                                rule: 'type(self) == int ? self >= 1 : self.matches(''^(100|[1-9][0-9]?)%$'')'
+                          type: object
+                          x-kubernetes-map-type: atomic
                         count:
                           description: Count is how many machines to make; one if
                             omitted.
@@ -292,6 +322,18 @@ spec:
                           maximum: 1000
                           minimum: 0
                           type: integer
+                        failureDomains:
+                          description: |-
+                            FailureDomains are what a counted pool is spread over. A new machine goes
+                            to the one with the fewest, and stays there. Of a template's hosts, only
+                            those in these domains are taken.
+                          items:
+                            maxLength: 63
+                            minLength: 1
+                            type: string
+                          maxItems: 100
+                          type: array
+                          x-kubernetes-list-type: atomic
                         join:
                           description: Join takes the hosts on which "stockman join-command"
                             is run.
@@ -351,6 +393,12 @@ spec:
                                 description: Host is what sets one machine of a pool
                                   apart.
                                 properties:
+                                  failureDomain:
+                                    description: |-
+                                      FailureDomain names the rack, room or zone that the host would fail with.
+                                      It becomes the Node's label topology.kubernetes.io/zone.
+                                    maxLength: 63
+                                    type: string
                                   labels:
                                     additionalProperties:
                                       type: string
@@ -488,6 +536,12 @@ spec:
                                       or DNS name.
                                     maxLength: 253
                                     minLength: 1
+                                    type: string
+                                  failureDomain:
+                                    description: |-
+                                      FailureDomain names the rack, room or zone that the host would fail with.
+                                      It becomes the Node's label topology.kubernetes.io/zone.
+                                    maxLength: 63
                                     type: string
                                   hostKey:
                                     description: |-
@@ -778,6 +832,16 @@ spec:
                           no hosts list; remove count
                         rule: '!has(self.count) || has(self.template) || (has(self.local)
                           && !has(self.local.hosts))'
+                      - message: only a template, or a local pool with no hosts list,
+                          can make another machine; remove autoReplace, or put the
+                          hosts in a MachineTemplate
+                        rule: '!has(self.autoReplace) || has(self.template) || (has(self.local)
+                          && !has(self.local.hosts))'
+                      - message: failureDomains is only for a template, or a local
+                          pool with no hosts list; remove it, and give each listed
+                          host a failureDomain
+                        rule: '!has(self.failureDomains) || has(self.template) ||
+                          (has(self.local) && !has(self.local.hosts))'
                       - message: a pool's source cannot be changed; add a pool with
                           another name
                         rule: has(self.local) == has(oldSelf.local) && has(self.ssh)

@@ -23,6 +23,7 @@ func AddToScheme(s *runtime.Scheme) error {
 	s.AddKnownTypes(GroupVersion,
 		&Cluster{}, &ClusterList{},
 		&Machine{}, &MachineList{},
+		&MachineTemplate{}, &MachineTemplateList{},
 		&Release{}, &ReleaseList{},
 		&JoinToken{}, &JoinTokenList{},
 	)

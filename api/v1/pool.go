@@ -3,8 +3,10 @@ package v1
 import (
 	"slices"
 	"strings"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
 )
 
 // Role is a job that a machine does. Every machine is also a Node; one without
@@ -41,6 +43,8 @@ func (r Roles) String() string {
 // Pool is a group of like machines from one source.
 // +kubebuilder:validation:XValidation:rule="[has(self.local), has(self.ssh), has(self.join), has(self.template)].exists_one(set, set)",message="needs exactly one source: set local: {}, ssh, join: {} or template"
 // +kubebuilder:validation:XValidation:rule="!has(self.count) || has(self.template) || (has(self.local) && !has(self.local.hosts))",message="count is only for a template, or a local pool with no hosts list; remove count"
+// +kubebuilder:validation:XValidation:rule="!has(self.autoReplace) || has(self.template) || (has(self.local) && !has(self.local.hosts))",message="only a template, or a local pool with no hosts list, can make another machine; remove autoReplace, or put the hosts in a MachineTemplate"
+// +kubebuilder:validation:XValidation:rule="!has(self.failureDomains) || has(self.template) || (has(self.local) && !has(self.local.hosts))",message="failureDomains is only for a template, or a local pool with no hosts list; remove it, and give each listed host a failureDomain"
 // +kubebuilder:validation:XValidation:rule="has(self.local) == has(oldSelf.local) && has(self.ssh) == has(oldSelf.ssh) && has(self.join) == has(oldSelf.join)",message="a pool's source cannot be changed; add a pool with another name"
 type Pool struct {
 	// Name is unique in the cluster, and part of the names of its Machines.
@@ -54,6 +58,20 @@ type Pool struct {
 	// +kubebuilder:validation:Maximum=1000
 	// +optional
 	Count *int32 `json:"count,omitempty"`
+
+	// FailureDomains are what a counted pool is spread over. A new machine goes
+	// to the one with the fewest, and stays there. Of a template's hosts, only
+	// those in these domains are taken.
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=100
+	// +kubebuilder:validation:items:MinLength=1
+	// +kubebuilder:validation:items:MaxLength=63
+	// +optional
+	FailureDomains []string `json:"failureDomains,omitempty"`
+
+	// AutoReplace replaces a counted pool's dead machines, one at a time.
+	// +optional
+	AutoReplace *AutoReplace `json:"autoReplace,omitempty"`
 
 	NodeMarks `json:",inline"`
 
@@ -90,6 +108,46 @@ func (p *Pool) Size() int {
 		return int(*p.Count)
 	}
 	return 1
+}
+
+// Counted reports whether the pool asks for a number of machines, whichever they are.
+func (p *Pool) Counted() bool {
+	return p.Template != nil || p.Local != nil && len(p.Local.Hosts) == 0
+}
+
+// AutoReplace says when a machine whose agent is away, or whose Node is not
+// Ready, is removed and another made. Whatever it holds is lost.
+// +structType=atomic
+type AutoReplace struct {
+	// After is how long that must have lasted, such as 90s or 1h30m; 10m if omitted.
+	// +kubebuilder:validation:MaxLength=16
+	// +kubebuilder:validation:XValidation:rule="self.matches('^([0-9]{1,5}[hms])+$') && duration(self) > duration('0s')",message="write a time above zero, such as 90s, 10m or 1h30m"
+	// +optional
+	After string `json:"after,omitempty"`
+
+	// MaxUnhealthy is a count, or a percentage of the pool, which is rounded up.
+	// While more than this are unhealthy none is replaced, since the cause is
+	// unlikely to be theirs. 33% if omitted.
+	// +kubebuilder:validation:XIntOrString
+	// +kubebuilder:validation:MaxLength=4
+	// +kubebuilder:validation:XValidation:rule="type(self) == int ? self >= 1 : self.matches('^(100|[1-9][0-9]?)%$')",message="write a count from 1, or a percentage from 1% to 100%"
+	// +optional
+	MaxUnhealthy *intstr.IntOrString `json:"maxUnhealthy,omitempty"`
+}
+
+// Patience is After, or its default.
+func (a *AutoReplace) Patience() time.Duration {
+	if after, err := time.ParseDuration(a.After); err == nil {
+		return after
+	}
+	return 10 * time.Minute
+}
+
+// Cap is MaxUnhealthy, or its default, for a pool of some size.
+func (a *AutoReplace) Cap(size int) int {
+	// The schema lets in no value that fails, and one that did would replace nothing.
+	most, _ := intstr.GetScaledValueFromIntOrPercent(intstr.ValueOrDefault(a.MaxUnhealthy, intstr.FromString("33%")), size, true)
+	return most
 }
 
 // NodeMarks are the labels and taints that Stockman keeps on a Node. Those
@@ -129,6 +187,12 @@ type Host struct {
 	// +kubebuilder:validation:MaxLength=63
 	// +optional
 	Name string `json:"name,omitempty"`
+
+	// FailureDomain names the rack, room or zone that the host would fail with.
+	// It becomes the Node's label topology.kubernetes.io/zone.
+	// +kubebuilder:validation:MaxLength=63
+	// +optional
+	FailureDomain string `json:"failureDomain,omitempty"`
 
 	NodeMarks `json:",inline"`
 }

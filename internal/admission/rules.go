@@ -35,6 +35,8 @@ func decode(kind string, text []byte) (metav1.Object, error) {
 		obj = &v1.Cluster{}
 	case "Machine":
 		obj = &v1.Machine{}
+	case "MachineTemplate":
+		obj = &v1.MachineTemplate{}
 	case "Release":
 		obj = &v1.Release{}
 	case "JoinToken":

@@ -3,6 +3,7 @@ package controller
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -13,10 +14,12 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
+	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	v1 "stockman.dev/stockman/api/v1"
+	"stockman.dev/stockman/internal/machine"
 )
 
 // Options are every controller's. A failure is retried within seconds however
@@ -59,6 +62,50 @@ func Machines(ctx context.Context, reader client.Reader, cluster client.ObjectKe
 	err := reader.List(ctx, &list, client.InNamespace(cluster.Namespace), client.MatchingFields{v1.ClusterNameField: cluster.Name})
 	slices.SortFunc(list.Items, func(a, b v1.Machine) int { return strings.Compare(a.Name, b.Name) })
 	return list.Items, err
+}
+
+// started is when this process began. No machine was being watched before it.
+var started = time.Now()
+
+// PlanPools loads what a cluster's pools draw on, and plans them. The cluster
+// need not be the stored one; machines are all of its own.
+func PlanPools(ctx context.Context, reader client.Reader, cluster *v1.Cluster, machines []v1.Machine, now time.Time) (machine.Changes, error) {
+	around := machine.Surroundings{Now: now, Started: started}
+	if UsesTemplates(cluster) {
+		var templates v1.MachineTemplateList
+		var all v1.MachineList
+		for _, list := range []client.ObjectList{&templates, &all} {
+			if err := reader.List(ctx, list, client.InNamespace(cluster.Namespace)); err != nil {
+				return machine.Changes{}, fmt.Errorf("reading what the pools of cluster %s draw on: %w", cluster.Name, err)
+			}
+		}
+		around.Templates = templates.Items
+		around.Neighbours = slices.DeleteFunc(all.Items, func(m v1.Machine) bool { return m.Spec.ClusterName == cluster.Name })
+	}
+	return around.Plan(cluster, machines), nil
+}
+
+// UsesTemplates reports whether any of a cluster's pools names a MachineTemplate.
+func UsesTemplates(cluster *v1.Cluster) bool {
+	return slices.ContainsFunc(cluster.Spec.SelfManaged.Pools, func(p v1.Pool) bool { return p.Template != nil })
+}
+
+// ToTemplateUsers turns an object's events into those of each Cluster in its
+// namespace that uses templates.
+func ToTemplateUsers(cache client.Reader) handler.EventHandler {
+	return handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, o client.Object) []reconcile.Request {
+		var clusters v1.ClusterList
+		if err := cache.List(ctx, &clusters, client.InNamespace(o.GetNamespace())); err != nil {
+			log.FromContext(ctx).Error(err, "listing clusters", "namespace", o.GetNamespace())
+		}
+		var requests []reconcile.Request
+		for i := range clusters.Items {
+			if cluster := &clusters.Items[i]; UsesTemplates(cluster) {
+				requests = append(requests, reconcile.Request{NamespacedName: client.ObjectKeyFromObject(cluster)})
+			}
+		}
+		return requests
+	})
 }
 
 // Hold adds finalizers to an object, unless it has them or is being deleted.

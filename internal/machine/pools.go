@@ -1,120 +1,187 @@
-// Package machine says which Machines a cluster's pools ask for. Its
-// subpackages are where hosts come from.
 package machine
 
 import (
+	"cmp"
 	"maps"
+	"net/netip"
 	"slices"
 	"strconv"
+	"strings"
 
-	"k8s.io/apimachinery/pkg/api/equality"
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	v1 "stockman.dev/stockman/api/v1"
 	"stockman.dev/stockman/internal/protocol"
 )
 
-// Changes are the writes that would make a cluster's Machines match its pools.
-type Changes struct {
-	Create, Update, Delete []*v1.Machine
-	// Pools names, in order, the pools that do not match yet.
-	Pools []string
-}
-
-// Plan compares a cluster's pools with its Machines. One that a user added
-// belongs to no pool, and is left alone.
-//
-// Nothing in service is deleted while a pool's new machine has yet to become a
-// Node, since that may be its replacement. Neither such a held machine, nor a
-// name that is still being freed, makes a pool pending: each has a wait of its
-// own, and the engine holds back work for a pending pool that they need done.
-func Plan(cluster *v1.Cluster, machines []v1.Machine) Changes {
-	var changes Changes
-	var unwanted []*v1.Machine
-	pools, wanted, arriving := map[string]bool{}, ofPools(cluster), false
-	for _, have := range machines {
-		want := wanted[have.Name]
-		if want != nil && have.Spec.Local != nil && want.Spec.Local != nil {
-			want.Spec.Local.Stopped = have.Spec.Local.Stopped // the user's, not the pool's
-		}
-		switch {
-		case poolOf(&have) == "":
-			continue // if a pool wants its name, creating that one says so
-		case have.DeletionTimestamp != nil:
-		case want == nil || !sameHost(want, &have):
-			unwanted = append(unwanted, have.DeepCopy())
-		default:
-			arriving = arriving || !inService(&have)
-			if poolOf(want) != poolOf(&have) || !equality.Semantic.DeepEqual(want.Spec, have.Spec) {
-				update := have.DeepCopy()
-				update.Spec, update.Labels[v1.LabelPool] = want.Spec, poolOf(want)
-				changes.Update, pools[poolOf(want)] = append(changes.Update, update), true
-			}
-		}
-		delete(wanted, have.Name)
-	}
-	for _, name := range slices.Sorted(maps.Keys(wanted)) {
-		changes.Create, pools[poolOf(wanted[name])], arriving = append(changes.Create, wanted[name]), true, true
-	}
-	for _, m := range unwanted {
-		if !arriving || !inService(m) {
-			changes.Delete, pools[poolOf(m)] = append(changes.Delete, m), true
-		}
-	}
-	changes.Pools = slices.Sorted(maps.Keys(pools))
-	return changes
-}
-
 func poolOf(m *v1.Machine) string { return m.Labels[v1.LabelPool] }
 
-// inService reports whether a machine has ever been a Node.
-func inService(m *v1.Machine) bool { return m.Status.KubernetesVersion != "" }
+// claim is something that only one of a cluster's Machines can have.
+type claim struct{ kind, value string }
 
-// Remade names the Machines that both specs ask for, but that cannot become
-// what the new one says in place.
+// The kinds of claim, as messages name them.
+const (
+	machineName = "name"
+	nodeName    = "node name"
+	hostAddress = "address"
+)
+
+func claimsOf(m *v1.Machine) []claim {
+	claims := []claim{{machineName, m.Name}, {nodeName, m.NodeName()}}
+	if m.Spec.SSH != nil {
+		claims = append(claims, claim{hostAddress, canonical(m.Spec.SSH.Address)})
+	}
+	return claims
+}
+
+// addressesOf returns every address by which a real host is known.
+func addressesOf(m *v1.Machine) []claim {
+	var addresses []string
+	if ssh := m.Spec.SSH; ssh != nil {
+		addresses = append(addresses, ssh.Address, ssh.InternalAddress)
+	}
+	if m.Spec.Local == nil {
+		addresses = append(addresses, m.Status.Address)
+	}
+	var claims []claim
+	for _, address := range addresses {
+		if address != "" {
+			claims = append(claims, claim{hostAddress, canonical(address)})
+		}
+	}
+	return claims
+}
+
+func canonical(address string) string {
+	if ip, err := netip.ParseAddr(address); err == nil {
+		return ip.Unmap().String()
+	}
+	return strings.ToLower(address)
+}
+
+// sameKind reports whether two Machines agree in what the API lets nobody change.
+func sameKind(want, have *v1.Machine) bool {
+	return want.Spec.NodeName == have.Spec.NodeName && (want.Spec.Local == nil) == (have.Spec.Local == nil) && (want.Spec.SSH == nil) == (have.Spec.SSH == nil)
+}
+
+// sameHost reports whether have can become want in place. A host at a new SSH
+// address is another, unless its key or its address among the nodes says not.
+func sameHost(want, have *v1.Machine) bool {
+	if !sameKind(want, have) {
+		return false
+	}
+	to, from := want.Spec.SSH, have.Spec.SSH
+	if to == nil || canonical(to.Address) == canonical(from.Address) {
+		return true
+	}
+	key := from.HostKey
+	if key == "" && have.Status.SSH != nil {
+		key = have.Status.SSH.HostKey
+	}
+	// A key may be followed by a comment. A fingerprint is one word.
+	if a, b := strings.Fields(to.HostKey), strings.Fields(key); len(a) > 0 && len(b) > 0 && (len(a) == 1) == (len(b) == 1) {
+		return slices.Equal(a[:min(len(a), 2)], b[:min(len(b), 2)])
+	}
+	return slices.Contains(addressesOf(have), claim{hostAddress, canonical(cmp.Or(to.InternalAddress, to.Address))})
+}
+
+// Remade names the Machines that both specs ask for, but with another source or
+// another name for the Node.
 func Remade(cluster, old *v1.Cluster) []string {
 	var names []string
-	had := ofPools(old)
-	for name, want := range ofPools(cluster) {
-		if had[name] != nil && !sameHost(want, had[name]) {
+	had := ofPools(old, func(*v1.Pool) bool { return true })
+	for name, want := range ofPools(cluster, func(*v1.Pool) bool { return true }) {
+		if had[name] != nil && !sameKind(want, had[name]) {
 			names = append(names, name)
 		}
 	}
 	return slices.Sorted(slices.Values(names))
 }
 
-// sameHost reports whether have can become want in place.
-func sameHost(want, have *v1.Machine) bool {
-	return want.Spec.NodeName == have.Spec.NodeName && (want.Spec.Local == nil) == (have.Spec.Local == nil) &&
-		slices.Equal(slices.Sorted(slices.Values(want.Spec.Roles)), slices.Sorted(slices.Values(have.Spec.Roles)))
+// Swapped names the old spec's SSH Machines whose name the new one gives to
+// another host, or whose host it gives another name.
+func Swapped(cluster, old *v1.Cluster) []string {
+	had, kept := map[claim]*v1.Machine{}, map[string]bool{}
+	for _, m := range ofPools(old, func(p *v1.Pool) bool { return p.SSH != nil }) {
+		for _, c := range claimsOf(m) {
+			had[c] = m
+		}
+	}
+	for _, want := range ofPools(cluster, func(p *v1.Pool) bool { return p.SSH != nil }) {
+		for _, c := range claimsOf(want) {
+			if have := had[c]; have != nil {
+				kept[have.Name] = kept[have.Name] || sameHost(want, have)
+			}
+		}
+	}
+	maps.DeleteFunc(kept, func(_ string, kept bool) bool { return kept })
+	return slices.Sorted(maps.Keys(kept))
 }
 
-func ofPools(cluster *v1.Cluster) map[string]*v1.Machine {
+// listed returns, by name, the Machines of the hosts that pools list one by one.
+func listed(cluster *v1.Cluster) map[string]*v1.Machine {
+	return ofPools(cluster, func(p *v1.Pool) bool { return !p.Counted() })
+}
+
+func ofPools(cluster *v1.Cluster, only func(*v1.Pool) bool) map[string]*v1.Machine {
 	wanted := map[string]*v1.Machine{}
 	for _, pool := range cluster.Spec.SelfManaged.Pools {
-		for _, m := range OfPool(cluster, &pool) {
-			wanted[m.Name] = m
+		if only(&pool) {
+			for _, m := range OfPool(cluster, &pool) {
+				wanted[m.Name] = m
+			}
 		}
 	}
 	return wanted
 }
 
-// OfPool returns the Machines that a pool, which has a source, asks for.
+// OfPool returns the Machines that a new local or SSH pool asks for. A listed
+// host's name does not depend on its place in the list, so that removing one
+// leaves the others alone. Local ones with no name are numbered among their like.
 func OfPool(cluster *v1.Cluster, pool *v1.Pool) []*v1.Machine {
 	var machines []*v1.Machine
-	for i, number := 0, 1; i < pool.Size(); i++ {
-		m := ofPool(cluster, pool, i, number)
-		if machines = append(machines, m); m.Spec.NodeName == "" {
-			number++
+	switch {
+	case pool.SSH != nil:
+		for i := range pool.SSH.Hosts {
+			machines = append(machines, ofSSHHost(cluster, pool, pool.SSH, &pool.SSH.Hosts[i]))
+		}
+	case pool.Local != nil:
+		for i, number := 0, 1; i < pool.Size(); i++ {
+			var host v1.Host
+			if !pool.Counted() {
+				host = pool.Local.Hosts[i]
+			}
+			m := ofLocalHost(cluster, pool, pool.Local.LocalSettings, host)
+			if machines = append(machines, m); m.Name == "" {
+				m.Name = numbered(cluster, pool, strconv.Itoa(number))
+				number++
+			}
 		}
 	}
 	return machines
 }
 
-// ofPool returns a pool's ith Machine. A listed host's name does not depend on
-// its place in the list, so that removing one leaves the others alone. A local
-// one with no name takes number, which counts only its like.
-func ofPool(cluster *v1.Cluster, pool *v1.Pool, i, number int) *v1.Machine {
+func numbered(cluster *v1.Cluster, pool *v1.Pool, suffix string) string {
+	return cluster.Name + "-" + pool.Name + "-" + suffix
+}
+
+func ofSSHHost(cluster *v1.Cluster, pool *v1.Pool, source *v1.SSHPool, host *v1.SSHHost) *v1.Machine {
+	m := ofHost(cluster, pool, host.Host)
+	if m.Spec.SSH = source.Machine(host); m.Name == "" {
+		m.Name = numbered(cluster, pool, protocol.Hash(host.Address)[:10])
+	}
+	return m
+}
+
+func ofLocalHost(cluster *v1.Cluster, pool *v1.Pool, settings v1.LocalSettings, host v1.Host) *v1.Machine {
+	m := ofHost(cluster, pool, host)
+	m.Spec.Local = &v1.LocalMachine{LocalSettings: settings}
+	return m
+}
+
+// ofHost returns a pool's Machine with no source, and no name unless the host has one.
+func ofHost(cluster *v1.Cluster, pool *v1.Pool, host v1.Host) *v1.Machine {
 	m := &v1.Machine{
 		ObjectMeta: metav1.ObjectMeta{
 			Namespace: cluster.Namespace, Labels: map[string]string{v1.LabelCluster: cluster.Name, v1.LabelPool: pool.Name},
@@ -122,25 +189,16 @@ func ofPool(cluster *v1.Cluster, pool *v1.Pool, i, number int) *v1.Machine {
 		},
 		Spec: v1.MachineSpec{ClusterName: cluster.Name, Roles: pool.Roles},
 	}
-	var host v1.Host
-	suffix := strconv.Itoa(number)
-	if pool.SSH != nil {
-		entry := pool.SSH.Hosts[i]
-		host, suffix = entry.Host, protocol.Hash(entry.Address)[:10]
-		m.Spec.SSH = pool.SSH.Machine(&entry)
-	} else {
-		m.Spec.Local = &v1.LocalMachine{LocalSettings: pool.Local.LocalSettings}
-		if len(pool.Local.Hosts) > 0 {
-			host = pool.Local.Hosts[i]
-		}
-	}
-	if m.Name = cluster.Name + "-" + pool.Name + "-" + suffix; host.Name != "" {
+	if host.Name != "" {
 		m.Name, m.Spec.NodeName = cluster.Name+"-"+host.Name, host.Name
 	}
 
 	m.Spec.Labels = map[string]string{}
 	maps.Copy(m.Spec.Labels, pool.Labels)
 	maps.Copy(m.Spec.Labels, host.Labels)
+	if host.FailureDomain != "" {
+		m.Spec.Labels[corev1.LabelTopologyZone] = host.FailureDomain
+	}
 	m.Spec.Taints = slices.Concat(slices.DeleteFunc(slices.Clone(pool.Taints), func(t v1.Taint) bool {
 		return slices.ContainsFunc(host.Taints, t.Matches)
 	}), host.Taints)
