@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"log/slog"
 	"os"
 	"os/signal"
@@ -15,42 +16,83 @@ import (
 	"stockman.dev/stockman/internal/agent"
 	"stockman.dev/stockman/internal/balancer"
 	"stockman.dev/stockman/internal/buildinfo"
+	"stockman.dev/stockman/internal/install"
 	"stockman.dev/stockman/internal/machine/local/boot"
 	"stockman.dev/stockman/internal/protocol"
+	"stockman.dev/stockman/internal/tunnel"
 	"stockman.dev/stockman/internal/vip"
 )
 
 const usage = `usage: stockman-agent COMMAND
+  join --server URL --ca-digest sha256:HEX --namespace NAMESPACE [--name NODE] [--address IP]
+               make this host a machine, with the token on standard input
+  uninstall [NAMESPACE/MACHINE] [--yes]
+               remove the agent, and all that it ran and kept
   run [DIR]    run the agent, with its state in DIR (default ` + protocol.AgentDir + `)
   version      print the version
-"balance", "virtual-ip" and "local-init" are started by the agent and the server`
+"install", "balance", "virtual-ip" and "local-init" are started by the agent and the server`
 
 func main() {
-	if err := run(os.Args[1:]); err != nil {
-		fmt.Fprintln(os.Stderr, "Error:", err)
-		os.Exit(1)
+	err := run(os.Args[1:])
+	if err == nil {
+		return
 	}
+	fmt.Fprintln(os.Stderr, "Error:", err)
+	if _, ok := errors.AsType[*tunnel.UnreachableError](err); ok {
+		os.Exit(protocol.ExitNoServer)
+	}
+	if _, ok := errors.AsType[install.ForeignError](err); ok {
+		os.Exit(protocol.ExitForeign)
+	}
+	os.Exit(1)
 }
 
 func run(args []string) error {
-	if len(args) > 0 && args[0] == "local-init" {
-		return boot.Main(args[1:])
+	if len(args) == 0 {
+		return errors.New(usage)
 	}
+	command, args := args[0], args[1:]
+	if command == "local-init" {
+		return boot.Main(args)
+	}
+	// A login's PATH often lacks the system's own programs.
+	if err := os.Setenv("PATH", install.SearchPath); err != nil {
+		return err
+	}
+	// These may be ended at any point, and run again.
+	switch {
+	case command == "install" && len(args) == 0:
+		return installAgent(context.Background())
+	case command == "join":
+		return join(context.Background(), args)
+	case command == "uninstall":
+		return uninstall(context.Background(), args)
+	}
+
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGINT, syscall.SIGTERM)
 	defer stop()
 	log := slog.New(slog.NewTextHandler(os.Stderr, nil))
 	switch n := len(args); {
-	case n == 1 && args[0] == "run":
-		return agent.Run(ctx, protocol.AgentDir, log)
-	case n == 2 && args[0] == "run":
-		return agent.Run(ctx, args[1], log)
-	case n == 2 && args[0] == "balance":
-		return balancer.Run(ctx, args[1], log)
-	case n == 2 && args[0] == "virtual-ip":
-		return vip.Run(ctx, args[1], log)
-	case n == 1 && args[0] == "version":
+	case n == 0 && command == "run":
+		return runAgent(ctx, protocol.AgentDir)
+	case n == 1 && command == "run":
+		return runAgent(ctx, args[0])
+	case n == 1 && command == "balance":
+		return balancer.Run(ctx, args[0], log)
+	case n == 1 && command == "virtual-ip":
+		return vip.Run(ctx, args[0], log)
+	case n == 0 && command == "version":
 		fmt.Println(buildinfo.Version())
 		return nil
 	}
 	return errors.New(usage)
+}
+
+func runAgent(ctx context.Context, dir string) error {
+	file := agent.OpenLog(dir)
+	err := agent.Run(ctx, dir, slog.New(slog.NewTextHandler(io.MultiWriter(file, os.Stderr), nil)))
+	if err != nil {
+		fmt.Fprintln(file, "Error:", err)
+	}
+	return err
 }

@@ -5,19 +5,17 @@
 package agent
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"log/slog"
 	"math/rand/v2"
-	"os"
-	"path/filepath"
 	"time"
 
-	"stockman.dev/stockman/internal/blob"
-	"stockman.dev/stockman/internal/node"
+	"stockman.dev/stockman/internal/agent/identity"
+	"stockman.dev/stockman/internal/install"
 	"stockman.dev/stockman/internal/probe"
-	"stockman.dev/stockman/internal/protocol"
 	"stockman.dev/stockman/internal/statefile"
 	"stockman.dev/stockman/internal/tunnel"
 )
@@ -34,18 +32,21 @@ func Run(ctx context.Context, dir string, log *slog.Logger) error {
 		return fmt.Errorf("%s: %w", dir, err)
 	}
 	defer lock.Close()
-	n, err := node.Start(ctx, dir, blob.Dir(filepath.Join(dir, protocol.PreloadDir)), log)
+	if err := install.LoadEnvironment(dir); err != nil {
+		log.Warn("cannot read the proxy settings", "error", err)
+	}
+	m, err := startMachine(ctx, dir, log)
 	if err != nil {
 		return err
 	}
-	defer n.Wait()
+	defer m.node.Wait()
 
 	// Whatever the server says, the only answer is to try again: an agent that
 	// it does not know may be the last holder of a cluster.
 	var lastError string
 	for retry := minRetry; ; retry = min(2*retry, maxRetry) {
 		began := time.Now()
-		if err := connect(ctx, dir, n, log); ctx.Err() == nil && err.Error() != lastError {
+		if err := m.connect(ctx); ctx.Err() == nil && err.Error() != lastError {
 			lastError = err.Error()
 			log.Warn("no tunnel to the server; trying again until there is", "cause", err)
 		}
@@ -59,25 +60,27 @@ func Run(ctx context.Context, dir string, log *slog.Logger) error {
 }
 
 // connect serves one tunnel, and returns why it ended.
-func connect(ctx context.Context, dir string, n *node.Node, log *slog.Logger) error {
-	var bootstrap protocol.Bootstrap
-	if err := statefile.Load(filepath.Join(dir, protocol.BootstrapFile), protocol.BootstrapFormat, &bootstrap); err != nil {
+func (m *machine) connect(ctx context.Context) error {
+	bootstrap, err := identity.Bootstrap(m.dir)
+	if err != nil {
 		return err
 	}
-	identity, err := identify(ctx, dir, bootstrap)
+	cert, err := identity.Current(ctx, m.dir, bootstrap)
 	if err != nil {
 		return fmt.Errorf("enrol: %w", err)
 	}
-	conn, address, err := tunnel.Dial(ctx, bootstrap.Server, bootstrap.CA, identity, tunnel.Serve)
+	conn, via, err := tunnel.Dial(ctx, bootstrap.Server, bootstrap.CA, cert, tunnel.Serve)
 	if err != nil {
 		return err
 	}
-	s := &session{node: n, dir: dir, host: describeHost(dir, address), log: log}
+	defer m.surveyor.Forget()
+	// An installer has chosen the address, once and for all.
+	s := &session{machine: m, host: describeHost(m.dir, cmp.Or(bootstrap.Address, via))}
 	tunnel.Answer(ctx, conn, s.routes())
 	if !s.asked.Load() {
 		// By the server's clock the certificate may not be current. The key gets
 		// another, or else a refusal that says why.
-		return errors.Join(errors.New("the server did not accept this machine's certificate"), os.Remove(certPath(dir)))
+		return errors.Join(errors.New("the server did not accept this machine's certificate"), identity.DropCert(m.dir))
 	}
 	return errors.New("the connection was lost")
 }

@@ -4,10 +4,10 @@ package agent
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"io"
-	"log/slog"
 	"net"
 	"net/http"
 	"strconv"
@@ -15,17 +15,16 @@ import (
 	"sync/atomic"
 
 	"stockman.dev/stockman/internal/hostpkg"
+	"stockman.dev/stockman/internal/install"
 	"stockman.dev/stockman/internal/logtail"
-	"stockman.dev/stockman/internal/node"
+	"stockman.dev/stockman/internal/preflight"
 	"stockman.dev/stockman/internal/protocol"
 	"stockman.dev/stockman/internal/supervise"
 )
 
 // session answers the server over one tunnel.
 type session struct {
-	node *node.Node
-	dir  string
-	log  *slog.Logger
+	*machine
 	// asked is true once the server has asked for reports.
 	asked atomic.Bool
 
@@ -37,12 +36,17 @@ type session struct {
 func (s *session) routes() http.Handler {
 	mux := http.NewServeMux()
 	mux.HandleFunc(protocol.RouteReports, s.streamReports)
-	mux.HandleFunc(protocol.RouteConfig, order(s, func(_ context.Context, c protocol.NodeConfig) error { return s.node.Configure(c) }))
-	mux.HandleFunc(protocol.RouteCert, order(s, func(_ context.Context, c protocol.SignedCert) error { return s.node.PutCert(c) }))
-	mux.HandleFunc(protocol.RouteMember, order(s, s.node.ChangeMember))
-	mux.HandleFunc(protocol.RouteBlob, func(w http.ResponseWriter, r *http.Request) {
-		s.answer(w, s.node.PutBlob(r.URL.Query().Get("digest"), r.Body))
-	})
+	mux.HandleFunc(protocol.RouteConfig, order(s, inUse(s.machine, s.configure)))
+	mux.HandleFunc(protocol.RouteCert, order(s, inUse(s.machine, func(_ context.Context, c protocol.SignedCert) error { return s.node.PutCert(c) })))
+	mux.HandleFunc(protocol.RouteMember, order(s, inUse(s.machine, s.node.ChangeMember)))
+	mux.HandleFunc(protocol.RouteSurvey, order(s, inUse(s.machine, func(_ context.Context, survey protocol.Survey) error {
+		s.surveyor.Start(survey, s.host.Address)
+		return nil
+	})))
+	putBlob := inUse(s.machine, func(_ context.Context, r *http.Request) error { return s.node.PutBlob(r.URL.Query().Get("digest"), r.Body) })
+	mux.HandleFunc(protocol.RouteBlob, func(w http.ResponseWriter, r *http.Request) { s.answer(w, putBlob(r.Context(), r)) })
+	mux.HandleFunc(protocol.RouteWipe, order(s, s.wipe))
+	mux.HandleFunc(protocol.RouteLeave, s.leave)
 	mux.HandleFunc(protocol.RouteAPI, joinAPI)
 	mux.HandleFunc(protocol.RouteLog, s.streamLog)
 	return mux
@@ -57,7 +61,10 @@ func (s *session) report() protocol.Report {
 	if s.host.CNIDir == "" { // the user may be installing them, as the server has asked
 		s.host.CNIDir, _ = hostpkg.CNIDir()
 	}
-	report := s.node.Report()
+	report := s.machine.report()
+	if report.Cluster == "" { // likewise; later, a change would restart the kubelet
+		s.host.ResolvConf = preflight.ResolvConf()
+	}
 	report.Seq, report.Host = s.seq, s.host
 	return report
 }
@@ -103,9 +110,29 @@ func (s *session) streamReports(w http.ResponseWriter, r *http.Request) {
 		}
 		select {
 		case <-changed:
+		case <-s.news:
 		case <-r.Context().Done():
 			return
 		}
+	}
+}
+
+// leave answers before it starts the uninstaller, which ends this agent.
+func (s *session) leave(w http.ResponseWriter, r *http.Request) {
+	var wiped *protocol.Wipe
+	order(s, func(ctx context.Context, self protocol.Wipe) error {
+		err := s.wipe(ctx, self)
+		if err == nil {
+			wiped = &self
+		}
+		return err
+	})(w, r)
+	if wiped == nil {
+		return
+	}
+	_ = http.NewResponseController(w).Flush() // it leaves whether or not the server hears
+	if err := install.Leave(*wiped); err != nil {
+		s.log.Error("cannot start the uninstaller", "error", err)
 	}
 }
 
@@ -126,9 +153,9 @@ func joinAPI(w http.ResponseWriter, r *http.Request) {
 
 func (s *session) streamLog(w http.ResponseWriter, r *http.Request) {
 	name := r.URL.Query().Get("process")
-	if report := s.node.Report(); name == "" || report.Process(name).Name == "" {
+	if report := s.node.Report(); name != "" && report.Process(name).Name == "" {
 		http.Error(w, "this machine runs no "+strconv.Quote(name), http.StatusNotFound)
 		return
 	}
-	logtail.Serve(w, r, supervise.LogPath(s.dir, name))
+	logtail.Serve(w, r, supervise.LogPath(s.dir, cmp.Or(name, install.LogName)))
 }

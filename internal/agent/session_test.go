@@ -19,7 +19,6 @@ import (
 
 	"stockman.dev/stockman/internal/engine"
 	"stockman.dev/stockman/internal/hub"
-	"stockman.dev/stockman/internal/node"
 	"stockman.dev/stockman/internal/pki"
 	"stockman.dev/stockman/internal/protocol"
 	"stockman.dev/stockman/internal/reach"
@@ -38,15 +37,15 @@ func must(t *testing.T, err error) {
 	}
 }
 
-func startSession(t *testing.T) (agent *hub.Agent) {
+func startSession(t *testing.T, dir string) (agent *hub.Agent) {
 	testenv.NeedRoot(t)
-	dir, log := t.TempDir(), slog.New(slog.DiscardHandler)
-	n, err := node.Start(t.Context(), dir, "", log)
+	log := slog.New(slog.DiscardHandler)
+	m, err := startMachine(t.Context(), dir, log)
 	must(t, err)
-	t.Cleanup(n.Wait)
+	t.Cleanup(m.node.Wait)
 	near, far := net.Pipe()
 	h := hub.New()
-	go tunnel.Answer(t.Context(), far, (&session{node: n, dir: dir, log: log}).routes())
+	go tunnel.Answer(t.Context(), far, (&session{machine: m}).routes())
 	go func() { _ = h.Serve(t.Context(), "m", near, func() {}) }()
 	testenv.Eventually(t, time.Minute, "the tunnel", func() error {
 		agent, err = h.Agent("m")
@@ -56,7 +55,7 @@ func startSession(t *testing.T) (agent *hub.Agent) {
 }
 
 func TestServerReachesTheAPIAndNoImpostor(t *testing.T) {
-	agent := startSession(t)
+	agent := startSession(t, t.TempDir())
 	call := func(ca pki.Pair) (string, error) {
 		config, done, err := reach.Config(&engine.Record{Keys: map[engine.KeyUse]engine.Ring{engine.ClusterCA: {{Pair: ca}}}}, agent)
 		must(t, err)
@@ -104,7 +103,7 @@ func TestServerReachesTheAPIAndNoImpostor(t *testing.T) {
 }
 
 func TestKernelSettingIsMadeOrExplained(t *testing.T) {
-	agent := startSession(t)
+	agent := startSession(t, t.TempDir())
 	const setting = "net/ipv4/ip_default_ttl" // each network namespace has its own
 	for epoch, c := range []struct{ name, problem string }{{"net/ipv4/no_such_setting", "no_such_setting"}, {setting, ""}} {
 		must(t, agent.Order(t.Context(), protocol.RouteConfig, protocol.NodeConfig{
@@ -117,18 +116,5 @@ func TestKernelSettingIsMadeOrExplained(t *testing.T) {
 			}
 			return nil
 		})
-	}
-}
-
-func TestPodsCanUse(t *testing.T) {
-	for text, want := range map[string]bool{
-		"search a\nnameserver 192.0.2.1\n":              true,
-		"nameserver 192.0.2.1\nnameserver 127.0.0.53\n": false,
-		"nameserver ::1":                                false,
-		"# nameserver 192.0.2.1\n":                      false,
-	} {
-		if podsCanUse(text) != want {
-			t.Errorf("%q: want %v", text, want)
-		}
 	}
 }

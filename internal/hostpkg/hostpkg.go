@@ -9,33 +9,34 @@ import (
 	"slices"
 )
 
-// requirement is a program and the Debian package that has it.
-type requirement struct{ program, pkg string }
+// requirement is a program, and the package that has it for each manager.
+type requirement struct{ program, apt, dnf, zypper string }
 
 var (
 	programs = []requirement{
-		{"runc", "runc"},
-		{"nft", "nftables"},
-		{"iptables", "iptables"},
-		{"nsenter", "util-linux"},
-		{"mount", "mount"},
-		{"umount", "mount"},
+		{"runc", "runc", "runc", "runc"},
+		{"nft", "nftables", "nftables", "nftables"},
+		{"iptables", "iptables", "iptables-nft", "iptables"},
+		{"nsenter", "util-linux", "util-linux", "util-linux"},
+		{"mount", "mount", "util-linux", "util-linux"},
+		{"umount", "mount", "util-linux", "util-linux"},
 	}
 	// programDirs stands in for PATH, because a node does not inherit the user's.
 	programDirs = []string{"/usr/local/sbin", "/usr/local/bin", "/usr/sbin", "/usr/bin", "/sbin", "/bin"}
 
 	plugins    = []string{"bridge", "host-local", "portmap", "loopback"}
 	pluginDirs = []string{"/opt/cni/bin", "/usr/lib/cni", "/usr/libexec/cni"}
-	cni        = requirement{"the CNI plugins", "containernetworking-plugins"}
+	cni        = requirement{"the CNI plugins", "containernetworking-plugins", "containernetworking-plugins", "cni-plugins"}
 )
 
-// system is a host whose files are under root.
-type system struct {
-	root   string
-	isRoot bool
+// System is a host whose files are under Root.
+type System struct {
+	Root string
+	// Privileged is true if packages can be installed.
+	Privileged bool
 }
 
-func thisSystem() system { return system{root: "/", isRoot: os.Geteuid() == 0} }
+func thisSystem() System { return System{Root: "/", Privileged: os.Geteuid() == 0} }
 
 // Missing names the programs that a node needs and the system's folders lack.
 func Missing() []string { return programNames(thisSystem().missing()) }
@@ -44,7 +45,7 @@ func Missing() []string { return programNames(thisSystem().missing()) }
 // a node needs.
 func CNIDir() (string, bool) { return thisSystem().cniDir() }
 
-func (s system) missing() []requirement {
+func (s System) missing() []requirement {
 	var missing []requirement
 	for _, r := range programs {
 		if !slices.ContainsFunc(programDirs, func(dir string) bool { return s.has(dir, r.program) }) {
@@ -57,7 +58,7 @@ func (s system) missing() []requirement {
 	return missing
 }
 
-func (s system) cniDir() (string, bool) {
+func (s System) cniDir() (string, bool) {
 	for _, dir := range pluginDirs {
 		if !slices.ContainsFunc(plugins, func(plugin string) bool { return !s.has(dir, plugin) }) {
 			return dir, true
@@ -66,8 +67,8 @@ func (s system) cniDir() (string, bool) {
 	return "", false
 }
 
-func (s system) has(dir, program string) bool {
-	info, err := os.Stat(filepath.Join(s.root, dir, program))
+func (s System) has(dir, program string) bool {
+	info, err := os.Stat(filepath.Join(s.Root, dir, program))
 	return err == nil && info.Mode().IsRegular() && info.Mode()&0o111 != 0
 }
 
@@ -79,12 +80,3 @@ func programNames(list []requirement) []string {
 	return names
 }
 
-func packageNames(list []requirement) []string {
-	var names []string
-	for _, r := range list {
-		if !slices.Contains(names, r.pkg) {
-			names = append(names, r.pkg)
-		}
-	}
-	return names
-}

@@ -14,6 +14,7 @@ import (
 	"path/filepath"
 	"slices"
 	"sync"
+	"syscall"
 	"time"
 
 	"stockman.dev/stockman/internal/protocol"
@@ -151,6 +152,26 @@ func (s *Supervisor) Wait() { s.running.Wait() }
 func Running(dir string) (bool, error) {
 	found, err := findChildren(dir)
 	return len(found) > 0, err
+}
+
+// KillAll ends the processes of dir at once, with the commands that they are
+// running. Only the named ones get time to tidy up. No supervisor may be running
+// there.
+func KillAll(dir string, gently ...string) error {
+	found, err := adoptChildren(dir)
+	for _, name := range gently {
+		if c := found[name]; c != nil {
+			c.stop()
+			delete(found, name)
+		}
+	}
+	for _, c := range found {
+		_ = syscall.Kill(-c.pid, syscall.SIGKILL) // it leads its group, and may have gone already
+	}
+	for _, c := range found {
+		<-c.exited
+	}
+	return err
 }
 
 // StopAll stops the processes of dir, newest first, so that each ends before

@@ -68,7 +68,7 @@ func Dial(ctx context.Context, url string, pinned []byte, identity tls.Certifica
 		socket, address, err = dialSocket(ctx, url, nil)
 	}
 	if err != nil {
-		return nil, "", err
+		return nil, "", &UnreachableError{url, err}
 	}
 	conn := tls.Client(stream(socket), &tls.Config{
 		RootCAs: roots, ServerName: ServerName, NextProtos: []string{purpose}, MinVersion: tls.VersionTLS13,
@@ -79,7 +79,8 @@ func Dial(ctx context.Context, url string, pinned []byte, identity tls.Certifica
 		if strings.HasSuffix(err.Error(), alertNoProtocol.Error()) {
 			err = fmt.Errorf("the server does not speak protocol %s: run an agent of the server's version", purpose)
 		}
-		return nil, "", errors.Join(err, conn.Close())
+		_ = conn.Close() // the handshake's error says more
+		return nil, "", &UnreachableError{url, err}
 	}
 	return conn, address, nil
 }

@@ -1,0 +1,55 @@
+package tunnel
+
+import (
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"net"
+	"net/url"
+	"syscall"
+	"time"
+)
+
+// UnreachableError means that this host could not talk to the server.
+type UnreachableError struct {
+	URL string
+	Err error
+}
+
+func (e *UnreachableError) Unwrap() error { return e.Err }
+
+func (e *UnreachableError) Error() string {
+	return fmt.Sprintf("this host cannot reach the server at %s: %s", e.URL, explain(e.Err, time.Now()))
+}
+
+// explain gives the cause and the next step, in words that stay the same from
+// one try to the next.
+func explain(err error, now time.Time) string {
+	if op, ok := errors.AsType[*net.OpError](err); ok && op.Op == "proxyconnect" {
+		return fmt.Sprintf("its proxy does not answer (%v); check HTTPS_PROXY and NO_PROXY", op.Err)
+	}
+	if dns, ok := errors.AsType[*net.DNSError](err); ok {
+		return fmt.Sprintf("DNS does not resolve %s; check this host's resolver, and the server's --url", dns.Name)
+	}
+	if invalid, ok := errors.AsType[x509.CertificateInvalidError](err); ok && invalid.Reason == x509.Expired {
+		return fmt.Sprintf("by this host's clock, which says %s, the server's certificate is not valid (it is from %s to %s); set the clock, or renew the certificate",
+			now.UTC().Format(time.DateOnly), invalid.Cert.NotBefore.UTC().Format(time.DateTime), invalid.Cert.NotAfter.UTC().Format(time.DateTime+" MST"))
+	}
+	if bad, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
+		return fmt.Sprintf("its certificate is not trusted (%v); check the server's --url, and that this host trusts the issuer of any certificate given to the server", bad.Err)
+	}
+	timeout, isNet := errors.AsType[net.Error](err)
+	switch {
+	case errors.Is(err, syscall.ECONNREFUSED):
+		return "connection refused; check that the server runs, and its --listen and --url"
+	case errors.Is(err, syscall.EHOSTUNREACH), errors.Is(err, syscall.ENETUNREACH):
+		return "there is no route to it; check the routes and firewalls on the way, and the server's --url"
+	case isNet && timeout.Timeout():
+		return "the connection timed out; check the firewalls on the way, and the server's --url"
+	}
+	if request, ok := errors.AsType[*url.Error](err); ok {
+		err = request.Err
+	}
+	return err.Error()
+}
