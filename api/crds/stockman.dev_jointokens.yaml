@@ -69,8 +69,15 @@ spec:
                 format: date-time
                 type: string
               machineName:
-                description: MachineName limits the token to one Machine.
+                description: |-
+                  MachineName limits the token to one Machine. Without it, the token
+                  admits only hosts that join, and makes their Machines.
                 maxLength: 253
+                type: string
+              poolName:
+                description: PoolName names the join pool whose roles and settings
+                  a new Machine takes.
+                maxLength: 30
                 type: string
               roles:
                 description: Roles are the most that an enrolling Machine may have.
@@ -123,8 +130,9 @@ spec:
                       description: MachineName names the Machine.
                       type: string
                     machineUID:
-                      description: MachineUID tells it from a later Machine of the
-                        same name.
+                      description: |-
+                        MachineUID tells it from a later Machine of the same name. It is empty
+                        while the Machine is being made.
                       type: string
                     publicKey:
                       description: PublicKey is the digest of its agent's public key.
@@ -132,7 +140,6 @@ spec:
                       type: string
                   required:
                   - machineName
-                  - machineUID
                   - publicKey
                   type: object
                 type: array

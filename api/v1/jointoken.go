@@ -34,10 +34,15 @@ type JoinTokenSpec struct {
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=63
 	ClusterName string `json:"clusterName"`
-	// MachineName limits the token to one Machine.
+	// MachineName limits the token to one Machine. Without it, the token
+	// admits only hosts that join, and makes their Machines.
 	// +kubebuilder:validation:MaxLength=253
 	// +optional
 	MachineName string `json:"machineName,omitempty"`
+	// PoolName names the join pool whose roles and settings a new Machine takes.
+	// +kubebuilder:validation:MaxLength=30
+	// +optional
+	PoolName string `json:"poolName,omitempty"`
 	// Roles are the most that an enrolling Machine may have.
 	Roles Roles `json:"roles"`
 	// Expires is when the token stops working.
@@ -65,8 +70,10 @@ type JoinTokenStatus struct {
 type TokenUse struct {
 	// MachineName names the Machine.
 	MachineName string `json:"machineName"`
-	// MachineUID tells it from a later Machine of the same name.
-	MachineUID types.UID `json:"machineUID"`
+	// MachineUID tells it from a later Machine of the same name. It is empty
+	// while the Machine is being made.
+	// +optional
+	MachineUID types.UID `json:"machineUID,omitempty"`
 	// PublicKey is the digest of its agent's public key.
 	PublicKey Digest `json:"publicKey"`
 }

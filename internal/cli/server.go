@@ -6,10 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"net/netip"
 	"os"
 	"os/exec"
-	"strconv"
 	"strings"
 	"syscall"
 	"time"
@@ -24,45 +22,30 @@ import (
 )
 
 // serverFlags change the settings that the server last started with.
-type serverFlags struct {
-	flags              *pflag.FlagSet
-	listen             string
-	localMachines, nat bool
-}
+type serverFlags struct{ flags *pflag.FlagSet }
 
 func addServerFlags(cmd *cobra.Command) *serverFlags {
-	f, defaults := &serverFlags{flags: cmd.Flags()}, home.DefaultSettings()
-	f.flags.StringVar(&f.listen, "listen", defaults.Listen.String(), "the server's address; its store takes the next three ports, on loopback")
-	f.flags.BoolVar(&f.localMachines, "local-machines", defaults.LocalMachines, "allow local machines on this host")
-	f.flags.BoolVar(&f.nat, "nat", defaults.NAT, "let local machines reach outside")
-	return f
+	flags := cmd.Flags()
+	flags.String(home.ConfigFlag, "", "a YAML `file` of the server's settings, by their flags' names")
+	for _, option := range home.Options {
+		switch value := option.Value(home.DefaultSettings()).(type) {
+		case bool:
+			flags.Bool(option.Name, value, option.Usage)
+		case string:
+			flags.String(option.Name, value, option.Usage)
+		}
+	}
+	return &serverFlags{flags}
 }
 
 func (f *serverFlags) settings(dir home.Dir) (home.Settings, error) {
-	s, err := dir.Settings()
+	last, err := dir.Settings()
 	if err != nil {
-		return s, err
+		return last, err
 	}
-	if f.flags.Changed("listen") {
-		address := f.listen
-		if strings.HasPrefix(address, ":") {
-			address = "0.0.0.0" + address
-		}
-		if s.Listen, err = netip.ParseAddrPort(address); err != nil || s.Listen.Port() == 0 || s.Listen.Port() > 65532 {
-			return s, fmt.Errorf("--listen %s: give an IP address and a port from 1 to 65532, such as 127.0.0.1:7443", f.listen)
-		}
-	}
-	if f.flags.Changed("local-machines") {
-		s.LocalMachines = f.localMachines
-	}
-	if f.flags.Changed("nat") {
-		s.NAT = f.nat
-	}
-	return s, nil
-}
-
-func serverArgs(s home.Settings) string {
-	return "--listen=" + s.Listen.String() + " --local-machines=" + strconv.FormatBool(s.LocalMachines) + " --nat=" + strconv.FormatBool(s.NAT)
+	given := map[string]string{}
+	f.flags.Visit(func(flag *pflag.Flag) { given[flag.Name] = flag.Value.String() })
+	return last.With(given)
 }
 
 func (a *app) server() *cobra.Command {
@@ -70,9 +53,10 @@ func (a *app) server() *cobra.Command {
 		Use: "server", Short: "Run the server in the foreground", Args: arguments(0, 0),
 		Long: `Run the server in the foreground: its store, its gateway and its controllers.
 
-A flag that is given is remembered for later starts. Clusters, on local
+A flag that is given is remembered for later starts. --config forgets the
+earlier ones, and its file is read again at each start. Clusters, on local
 machines too, keep running when the server stops.`,
-		Example: "  sudo stockman server\n  sudo stockman server --listen 127.0.0.1:8443 --nat=false",
+		Example: "  sudo stockman server\n  sudo stockman server --listen :7443 --url https://stockman.example.com:7443\n  sudo stockman server --config /etc/stockman/server.yaml",
 	}
 	f := addServerFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
@@ -108,10 +92,11 @@ func (a *app) ensureServer(ctx context.Context, settings home.Settings) (*client
 	for limit := time.After(serverStartLimit); ; {
 		c, err := client.Open(ctx, a.dir)
 		if err == nil {
-			if running, err := a.dir.Settings(); err != nil || serverArgs(running) != serverArgs(settings) {
-				return nil, errors.Join(err, fmt.Errorf("the server is already running, with %s: run \"stockman down\" first to change that", serverArgs(running)))
+			running, err := a.dir.Settings()
+			if unlike := running.Unlike(settings); err == nil && len(unlike) > 0 {
+				err = fmt.Errorf("the server is already running, with %s: run \"stockman down\" first to change that", strings.Join(unlike, " "))
 			}
-			return c, nil
+			return c, err
 		}
 		if holder != 0 && syscall.Kill(holder, 0) != nil { // it was on its way out
 			return a.ensureServer(ctx, settings)
@@ -144,7 +129,7 @@ func (a *app) spawnServer(settings home.Settings) (<-chan error, error) {
 		return nil, err
 	}
 	defer log.Close()
-	cmd := exec.Command(self, append([]string{"server"}, strings.Fields(serverArgs(settings))...)...)
+	cmd := exec.Command(self, append([]string{"server"}, settings.Args()...)...)
 	cmd.Env = append(os.Environ(), "STOCKMAN_HOME="+string(a.dir))
 	cmd.Dir, cmd.Stdout, cmd.Stderr, cmd.SysProcAttr = "/", log, log, &syscall.SysProcAttr{Setsid: true}
 	if err := cmd.Start(); err != nil {

@@ -22,7 +22,7 @@ const maxEnrolment = 4 << 10
 
 func (g *Gateway) serveAgent(w http.ResponseWriter, r *http.Request) {
 	source := sourceOf(r.RemoteAddr)
-	settle, ok := g.strangers.admit(source)
+	settle, ok := g.strangers.admit(source, maxUnproved)
 	if !ok {
 		http.Error(w, "too many tries from your address", http.StatusTooManyRequests)
 		return
@@ -46,7 +46,7 @@ func (g *Gateway) serveAgent(w http.ResponseWriter, r *http.Request) {
 
 // greet returns the Machine that wants a tunnel, or none after an enrolment.
 func (g *Gateway) greet(w http.ResponseWriter, r *http.Request) (*tunnel.Peer, *v1.Machine, error) {
-	identity, err := g.certificate(tunnel.ServerName, time.Now())
+	identity, err := g.certificate(time.Now(), tunnel.ServerName)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -67,8 +67,8 @@ func (g *Gateway) greet(w http.ResponseWriter, r *http.Request) (*tunnel.Peer, *
 	if json.NewDecoder(io.LimitReader(peer, maxEnrolment)).Decode(&request) != nil {
 		return peer, nil, errors.New("no enrolment request") // the decoder's error could quote a token
 	}
-	var answer protocol.Enrolled
-	if answer.Cert, err = registrar.Enrol(ctx, request, peer.Cert, time.Now()); err != nil {
+	answer, err := registrar.Enrol(ctx, request, peer.Cert, time.Now())
+	if err != nil {
 		answer.Refusal = err.Error()
 	}
 	return peer, nil, errors.Join(err, json.NewEncoder(peer).Encode(answer))

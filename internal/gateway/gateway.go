@@ -7,7 +7,6 @@ import (
 	"crypto/sha256"
 	"crypto/tls"
 	"encoding/hex"
-	"errors"
 	"log/slog"
 	"net"
 	"net/http"
@@ -23,6 +22,7 @@ import (
 	"stockman.dev/stockman/internal/admission"
 	"stockman.dev/stockman/internal/blob"
 	"stockman.dev/stockman/internal/gateway/auth"
+	"stockman.dev/stockman/internal/home"
 	"stockman.dev/stockman/internal/hub"
 	"stockman.dev/stockman/internal/pki"
 	"stockman.dev/stockman/internal/protocol"
@@ -36,8 +36,11 @@ type Gateway struct {
 	// CA is the gateway's own, which agents pin. UserCA signs the store's users.
 	CA     pki.Pair
 	UserCA []byte
-	Hub    *hub.Hub
-	Blobs  blob.Dir
+	// Settings are the server's, and UserCert the certificate that they name, if any.
+	Settings home.Settings
+	UserCert *UserCert
+	Hub      *hub.Hub
+	Blobs    blob.Dir
 	// Changed is told when there is news from one of a Cluster's agents.
 	Changed func(cluster client.ObjectKey)
 	// Ready says why the server is not yet ready.
@@ -46,6 +49,7 @@ type Gateway struct {
 	AgentLog func(*v1.Machine) (string, error)
 	Log      *slog.Logger
 
+	mux       http.ServeMux
 	strangers strangers
 	mu        sync.Mutex
 	certs     map[string]*tls.Certificate
@@ -73,14 +77,20 @@ func (g *Gateway) WebhookPath() string {
 	return "/admit/" + hex.EncodeToString(sum[:16])
 }
 
-// Server returns an HTTP server for the routes. Give its listeners to ServeTLS.
-// Tunnels last until ctx ends.
+// Handle adds a route for users who have the right, on the object that the
+// route's {namespace} and {name} stand for.
+func (g *Gateway) Handle(route string, right auth.Right, handler auth.Handler) {
+	g.mux.Handle(route, auth.Require(g.Store, right, handler))
+}
+
+// Server returns an HTTP server for the routes. Call it once, and give its
+// listeners to ServeTLS. Tunnels last until ctx ends.
 func (g *Gateway) Server(ctx context.Context) (*http.Server, error) {
 	users, err := pki.Pool(g.UserCA)
 	if err != nil {
 		return nil, err
 	}
-	mux := http.NewServeMux()
+	mux := &g.mux
 	mux.HandleFunc("GET "+tunnel.Path, g.serveAgent)
 	mux.Handle("POST "+g.WebhookPath(), &admission.Webhook{Reader: g.Store})
 	mux.HandleFunc(protocol.RouteReady, func(w http.ResponseWriter, r *http.Request) {
@@ -88,9 +98,12 @@ func (g *Gateway) Server(ctx context.Context) (*http.Server, error) {
 			http.Error(w, "the server is starting", http.StatusServiceUnavailable)
 		}
 	})
-	mux.Handle(protocol.RouteUpload, auth.Require(g.Store, auth.Right{Verb: "create", Resource: "blobs"}, g.upload))
-	mux.Handle(protocol.RouteCredential, auth.Require(g.Store, auth.Right{Verb: "create", Resource: "clusters", Subresource: "credential"}, g.credential))
-	mux.Handle(protocol.RouteMachineLog, auth.Require(g.Store, auth.Right{Verb: "get", Resource: "machines", Subresource: "log"}, g.machineLog))
+	mux.Handle(protocol.RouteCA, public(g.serveCA))
+	mux.Handle(protocol.RouteAgentProgram, public(serveAgentProgram))
+	g.Handle(protocol.RouteJoining, auth.Right{Verb: "create", Resource: "jointokens"}, g.joining)
+	g.Handle(protocol.RouteUpload, auth.Right{Verb: "create", Resource: "blobs"}, g.upload)
+	g.Handle(protocol.RouteCredential, auth.Right{Verb: "create", Resource: "clusters", Subresource: "credential"}, g.credential)
+	g.Handle(protocol.RouteMachineLog, auth.Right{Verb: "get", Resource: "machines", Subresource: "log"}, g.machineLog)
 	return &http.Server{
 		Handler: mux, BaseContext: func(net.Listener) context.Context { return ctx },
 		ReadHeaderTimeout: tunnel.HandshakeTimeout, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 32 << 10,
@@ -98,37 +111,7 @@ func (g *Gateway) Server(ctx context.Context) (*http.Server, error) {
 		ConnState: (&connections{open: map[string]int{}}).track,
 		ErrorLog:  slog.NewLogLogger(g.Log.Handler(), slog.LevelDebug),
 		TLSConfig: &tls.Config{
-			MinVersion: tls.VersionTLS12, ClientAuth: tls.VerifyClientCertIfGiven, ClientCAs: users,
-			GetCertificate: func(hello *tls.ClientHelloInfo) (*tls.Certificate, error) {
-				address, ok := hello.Conn.LocalAddr().(*net.TCPAddr)
-				if !ok {
-					return nil, errors.New("not a TCP connection")
-				}
-				return g.certificate(address.IP.String(), time.Now())
-			},
+			MinVersion: tls.VersionTLS12, ClientAuth: tls.VerifyClientCertIfGiven, ClientCAs: users, GetCertificate: g.chooseCertificate,
 		},
 	}, nil
-}
-
-// certificate returns one for an address that the gateway is reached at. They
-// are made on demand and never stored, so none is ever found expired.
-func (g *Gateway) certificate(host string, now time.Time) (*tls.Certificate, error) {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	if cert := g.certs[host]; cert != nil && !pki.Due(cert.Leaf, now) {
-		return cert, nil
-	}
-	pair, err := g.CA.Issue(pki.Request{Name: "stockman", Hosts: []string{host}, Life: 30 * 24 * time.Hour}, now)
-	if err != nil {
-		return nil, err
-	}
-	cert, err := pair.TLS()
-	if err != nil {
-		return nil, err
-	}
-	if g.certs == nil {
-		g.certs = map[string]*tls.Certificate{}
-	}
-	g.certs[host] = &cert
-	return &cert, nil
 }

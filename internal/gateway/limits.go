@@ -74,8 +74,9 @@ type stranger struct {
 	unproved int
 }
 
-// admit reports whether an address may try. If so, settle takes the outcome.
-func (s *strangers) admit(address string) (settle func(proved bool), ok bool) {
+// admit reports whether an address may try, with at most so many tries under
+// way. If so, settle takes the outcome.
+func (s *strangers) admit(address string, most int) (settle func(proved bool), ok bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.sources == nil {
@@ -87,7 +88,7 @@ func (s *strangers) admit(address string) (settle func(proved bool), ok bool) {
 		source = &stranger{failures: rate.NewLimiter(failuresPerSecond, failureBurst)}
 		s.sources.Add(address, source)
 	}
-	if source.failures.Tokens() < 1 || source.unproved >= maxUnproved {
+	if source.failures.Tokens() < 1 || source.unproved >= most {
 		return nil, false
 	}
 	source.unproved++

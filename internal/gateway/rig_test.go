@@ -149,7 +149,7 @@ func (r *rig) url() string { return "https://" + r.address }
 func machine() *v1.Machine {
 	return &v1.Machine{
 		ObjectMeta: metav1.ObjectMeta{Namespace: "ns", Name: "m"},
-		Spec:       v1.MachineSpec{ClusterName: "prod", Roles: v1.Roles{v1.RoleWorker}},
+		Spec:       v1.MachineSpec{ClusterName: "prod", Roles: v1.Roles{v1.RoleWorker}, Local: &v1.LocalMachine{}},
 	}
 }
 
@@ -158,7 +158,7 @@ func (r *rig) invite() protocol.Bootstrap {
 	m := machine()
 	token := &v1.JoinToken{
 		ObjectMeta: metav1.ObjectMeta{Namespace: m.Namespace, GenerateName: "t-"},
-		Spec:       v1.JoinTokenSpec{ClusterName: "prod", Roles: m.Spec.Roles, Uses: 1, Expires: metav1.NewTime(time.Now().Add(time.Hour))},
+		Spec:       v1.JoinTokenSpec{ClusterName: "prod", MachineName: m.Name, Roles: m.Spec.Roles, Uses: 1, Expires: metav1.NewTime(time.Now().Add(time.Hour))},
 	}
 	r.must(errors.Join(r.store.Create(r.Context(), m), r.store.Create(r.Context(), token)))
 	text := enrol.Seal(token)

@@ -78,8 +78,8 @@ func (g *Gateway) machineLog(w http.ResponseWriter, r *http.Request, _ string) {
 		http.Error(w, err.Error(), http.StatusNotFound)
 		return
 	}
-	// Read from the disk, the agent's log can say why there is no tunnel.
-	if r.URL.Query().Get("process") == "" {
+	// Read from the disk, a local agent's log can say why there is no tunnel.
+	if r.URL.Query().Get("process") == "" && machine.Spec.Local != nil {
 		if path, err := g.AgentLog(&machine); err != nil {
 			http.Error(w, err.Error(), http.StatusNotFound)
 		} else {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io/fs"
 	"net/netip"
+	"net/url"
 	"os"
 	"path/filepath"
 
@@ -126,6 +127,9 @@ type Settings struct {
 	Listen netip.AddrPort `json:"listen"`
 	// PublicURL is where hosts reach the gateway, if that is not at Listen.
 	PublicURL string `json:"url,omitempty"`
+	// TLSCert and TLSKey are the files of the user's own certificate.
+	TLSCert string `json:"tlsCert,omitempty"`
+	TLSKey  string `json:"tlsKey,omitempty"`
 	// ReleaseMirror stands in for the official download site.
 	ReleaseMirror string `json:"releaseMirror,omitempty"`
 	// SSHAgent is the socket of an SSH agent that pools may use.
@@ -133,6 +137,10 @@ type Settings struct {
 	// LocalMachines allows local machines, and NAT lets them reach outside.
 	LocalMachines bool `json:"localMachines"`
 	NAT           bool `json:"nat"`
+	// Config is the file that the settings came from, and Overrides are the
+	// flags, by name, that won over it.
+	Config    string            `json:"config,omitempty"`
+	Overrides map[string]string `json:"overrides,omitempty"`
 	// CA is the gateway's authority, once it has one.
 	CA []byte `json:"ca,omitempty"`
 }
@@ -142,13 +150,31 @@ func DefaultSettings() Settings {
 	return Settings{Format: settingsFormat, Listen: netip.MustParseAddrPort("127.0.0.1:7443"), LocalMachines: true, NAT: true}
 }
 
-// URL is where the gateway is reached from its own host.
-func (s Settings) URL() string {
-	address := s.Listen
-	if address.Addr().IsUnspecified() {
-		address = netip.AddrPortFrom(netip.MustParseAddr("127.0.0.1"), address.Port())
+// PrivateAddress is a loopback address at which the gateway always shows its
+// own certificate, whatever names the user's covers.
+const PrivateAddress = "127.74.43.1"
+
+// Loopback is where the store's webhook and the command line reach the gateway.
+func (s Settings) Loopback() netip.AddrPort {
+	switch address := s.Listen.Addr(); {
+	case s.TLSCert != "":
+		return netip.AddrPortFrom(netip.MustParseAddr(PrivateAddress), s.Listen.Port())
+	case address.IsLoopback():
+		return s.Listen
 	}
-	return "https://" + address.String()
+	return netip.AddrPortFrom(netip.MustParseAddr("127.0.0.1"), s.Listen.Port())
+}
+
+// URL is where the gateway is reached from its own host.
+func (s Settings) URL() string { return "https://" + s.Loopback().String() }
+
+// PublicHost is the name or IP address in PublicURL, if that is set.
+func (s Settings) PublicHost() string {
+	parsed, err := url.Parse(s.PublicURL)
+	if err != nil {
+		return ""
+	}
+	return parsed.Hostname()
 }
 
 // HostsURL is where hosts other than local machines reach the gateway. Its
@@ -162,7 +188,7 @@ func (s Settings) HostsURL() (string, error) {
 	case address.IsUnspecified():
 		return "", errors.New("the server does not know by which address other hosts reach it: start it with --url https://HOST:PORT")
 	}
-	return s.URL(), nil
+	return "https://" + s.Listen.String(), nil
 }
 
 // Settings returns the saved settings, or the defaults.

@@ -17,7 +17,20 @@ const (
 	// RouteMachineLog takes the query of RouteLog. With no process, it is the
 	// agent's own log.
 	RouteMachineLog = "GET /v1/namespaces/{namespace}/machines/{name}/log"
+	// RouteJoining answers with a Joining.
+	RouteJoining = "GET /v1/namespaces/{namespace}/joining"
 )
+
+// Joining is what a host must be told of the server before it can trust it.
+type Joining struct {
+	// Server is the gateway's URL for hosts.
+	Server string `json:"server"`
+	// CADigest is that of RouteCA's body, as "sha256:HEX".
+	CADigest string `json:"caDigest"`
+	// Agents holds the SHA-256, in hex, of each body of RouteAgentProgram, by
+	// "uname -m"'s name of its architecture.
+	Agents map[string]string `json:"agents"`
+}
 
 // MaxUpload is the most bytes in one program or image archive.
 const MaxUpload = 20 << 30

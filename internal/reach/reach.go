@@ -5,6 +5,9 @@ package reach
 import (
 	"context"
 	"crypto/tls"
+	"errors"
+	"fmt"
+	"io"
 	"net"
 	"net/http"
 	"time"
@@ -42,5 +45,30 @@ func Config(record *engine.Record, via Dialer) (config *rest.Config, done func()
 		DialContext:     func(ctx context.Context, _, _ string) (net.Conn, error) { return via.DialAPI(ctx) },
 		TLSClientConfig: &tls.Config{RootCAs: roots, Certificates: []tls.Certificate{identity}, MinVersion: tls.VersionTLS12},
 	}
-	return &rest.Config{Host: "https://kubernetes.default", Transport: transport, QPS: -1}, transport.CloseIdleConnections, nil
+	return &rest.Config{Host: "https://kubernetes.default", Transport: capped{transport}, QPS: -1}, transport.CloseIdleConnections, nil
+}
+
+// MaxBody is the most bytes read of one answer, after it is decompressed.
+// Whoever has root on a cluster must not be able to use up the server's memory.
+const MaxBody = 64 << 20
+
+type capped struct{ next http.RoundTripper }
+
+func (c capped) RoundTrip(request *http.Request) (*http.Response, error) {
+	response, err := c.next.RoundTrip(request)
+	if err == nil {
+		response.Body = cappedBody{http.MaxBytesReader(nil, response.Body, MaxBody)}
+	}
+	return response, err
+}
+
+// cappedBody rewords the limit's error, which speaks of a request.
+type cappedBody struct{ io.ReadCloser }
+
+func (b cappedBody) Read(p []byte) (int, error) {
+	n, err := b.ReadCloser.Read(p)
+	if _, over := errors.AsType[*http.MaxBytesError](err); over {
+		err = fmt.Errorf("the cluster's answer is larger than the limit of %d MiB", MaxBody>>20)
+	}
+	return n, err
 }

@@ -69,8 +69,5 @@ func (l *localMachines) open(ctx context.Context) (string, error) {
 }
 
 func (l *localMachines) agentLog(m *v1.Machine) (string, error) {
-	if m.Spec.Local == nil {
-		return "", fmt.Errorf("machine %s is not local, so its agent's log is on its own host", m.Name)
-	}
 	return l.host.Path(machine.LocalID(m), boot.LogPath)
 }

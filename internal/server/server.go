@@ -48,6 +48,11 @@ import (
 // Run runs a server until ctx ends, and then stops its store. Local machines,
 // like any others, run on without it.
 func Run(ctx context.Context, dir home.Dir, settings home.Settings, log *slog.Logger) (err error) {
+	notifySocket := takeNotifySocket()
+	userCert, err := gateway.LoadUserCert(settings, log)
+	if err != nil {
+		return err
+	}
 	if err := dir.Claim(); err != nil {
 		return err
 	}
@@ -58,11 +63,15 @@ func Run(ctx context.Context, dir home.Dir, settings home.Settings, log *slog.Lo
 		return fmt.Errorf("cannot use the state folder: %w", err)
 	}
 	defer lock.Close()
-	listener, err := listen(settings.Listen)
-	if err != nil {
-		return err
+	var listeners []net.Listener
+	for _, address := range addresses(settings) {
+		listener, err := listen(address)
+		if err != nil {
+			return err
+		}
+		defer listener.Close()
+		listeners = append(listeners, listener)
 	}
-	defer listener.Close()
 	if _, err := home.Program("stockman-agent"); err != nil {
 		return err
 	}
@@ -78,17 +87,27 @@ func Run(ctx context.Context, dir home.Dir, settings home.Settings, log *slog.Lo
 		return err
 	}
 	defer func() { err = errors.Join(err, st.Stop()) }()
-	s := &server{dir: dir, settings: settings, store: st, builtIn: builtIn, log: log}
-	if err := s.run(ctx, listener); ctx.Err() == nil {
+	s := &server{dir: dir, settings: settings, store: st, builtIn: builtIn, userCert: userCert, notifySocket: notifySocket, log: log}
+	if err := s.run(ctx, listeners); ctx.Err() == nil {
 		return err
 	}
 	return nil
+}
+
+// addresses are those to listen on, the local machines' bridge aside.
+func addresses(settings home.Settings) []netip.AddrPort {
+	if settings.Listen.Addr().IsUnspecified() || settings.Listen == settings.Loopback() {
+		return []netip.AddrPort{settings.Listen}
+	}
+	return []netip.AddrPort{settings.Listen, settings.Loopback()}
 }
 
 func listen(address netip.AddrPort) (net.Listener, error) {
 	listener, err := net.Listen("tcp", address.String())
 	if errors.Is(err, syscall.EADDRINUSE) {
 		return nil, fmt.Errorf("port %d is taken on %s: free it, or choose another with --listen", address.Port(), address.Addr())
+	} else if errors.Is(err, syscall.EADDRNOTAVAIL) {
+		return nil, fmt.Errorf("%s is not an address of this host: give one that is with --listen, and the one that hosts use with --url", address.Addr())
 	}
 	return listener, err
 }
@@ -105,10 +124,13 @@ type server struct {
 	settings home.Settings
 	store    *store.Store
 	builtIn  *v1.Release
-	log      *slog.Logger
+	userCert *gateway.UserCert
+	// notifySocket is systemd's, or empty.
+	notifySocket string
+	log          *slog.Logger
 }
 
-func (s *server) run(ctx context.Context, listener net.Listener) error {
+func (s *server) run(ctx context.Context, listeners []net.Listener) error {
 	ctx, fail := context.WithCancelCause(ctx)
 	defer fail(nil)
 	scheme, err := newScheme()
@@ -139,7 +161,7 @@ func (s *server) run(ctx context.Context, listener net.Listener) error {
 	clusters := &cluster.Controller{Hub: agents, Blobs: s.dir.Blobs(), BuiltIn: s.builtIn, Log: s.log}
 	machines := &localMachines{host: local.Open(s.dir.Machines(), local.Options{NAT: s.settings.NAT}), settings: s.settings}
 	gw := &gateway.Gateway{
-		Store: direct, CA: ca, UserCA: s.store.ClientCA, Hub: agents, Blobs: s.dir.Blobs(),
+		Store: direct, CA: ca, UserCA: s.store.ClientCA, Settings: s.settings, UserCert: s.userCert, Hub: agents, Blobs: s.dir.Blobs(),
 		Changed: clusters.Changed, Ready: clusters.Settled, AgentLog: machines.agentLog, Log: s.log,
 	}
 	if err := errors.Join(controller.Index(ctx, m), clusters.Add(m), pool.Add(m),
@@ -161,14 +183,19 @@ func (s *server) run(ctx context.Context, listener net.Listener) error {
 			}
 		}()
 	}
-	machines.serve(listener)
+	for _, listener := range listeners {
+		machines.serve(listener)
+	}
 	if err := store.Apply(ctx, direct, admission.Configuration(s.settings.URL()+gw.WebhookPath(), ca.Cert)); err != nil {
 		return err
 	}
 	if err := s.publishBuiltIn(ctx, direct); err != nil {
 		return err
 	}
-	s.log.Info("serving", "gateway", s.settings.URL(), "kubeconfig", s.dir.Kubeconfig())
+	if s.notifySocket != "" {
+		go s.notify(ctx, clusters.Settled)
+	}
+	s.log.Info("serving", "gateway", "https://"+s.settings.Listen.String(), "kubeconfig", s.dir.Kubeconfig())
 	return errors.Join(m.Start(ctx), context.Cause(ctx))
 }
 

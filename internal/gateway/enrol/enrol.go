@@ -7,13 +7,13 @@ import (
 	"crypto/x509"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
 	"github.com/opencontainers/go-digest"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/util/validation"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/util/retry"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -38,74 +38,99 @@ func keyDigest(proof *x509.Certificate) v1.Digest {
 	return v1.Digest(digest.FromBytes(proof.RawSubjectPublicKeyInfo))
 }
 
-// Enrol returns a certificate on the key that proof has proved. Repeating it
-// with the same key uses nothing up. An error's text is fit for the agent.
-func (r *Registrar) Enrol(ctx context.Context, request protocol.Enrolment, proof *x509.Certificate, now time.Time) ([]byte, error) {
-	name, secret := splitToken(request.Token)
-	for _, part := range []string{request.Namespace, request.Machine} {
-		if len(validation.IsDNS1123Subdomain(part)) > 0 {
-			return nil, errUnknown
-		}
+func holds(machine *v1.Machine, key v1.Digest) bool {
+	return machine.Status.Identity != nil && machine.Status.Identity.PublicKey == key
+}
+
+// racing is patient, since a fleet that joins at once shares one token's status.
+var racing = wait.Backoff{Steps: 60, Duration: 10 * time.Millisecond, Jitter: 20}
+
+func lostRace(err error) bool { return apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) }
+
+// Enrol answers with a certificate on the key that proof has proved. Repeating
+// it with the same key uses nothing up. An error's text is fit for the agent.
+func (r *Registrar) Enrol(ctx context.Context, request protocol.Enrolment, proof *x509.Certificate, now time.Time) (protocol.Enrolled, error) {
+	find := r.claim
+	if request.Machine == "" {
+		find = r.join
 	}
-	var machine v1.Machine
-	err := retry.RetryOnConflict(retry.DefaultRetry, func() error {
-		machine = v1.Machine{} // without the identity that a lost race gave it
-		if err := r.get(ctx, request.Namespace, request.Machine, &machine); err != nil {
-			return err
-		}
-		if identity := machine.Status.Identity; identity != nil && identity.PublicKey == keyDigest(proof) {
-			if machine.Released() {
-				return errRemoved
-			}
-			return nil
-		}
-		return r.redeem(ctx, name, secret, &machine, keyDigest(proof), now)
+	var machine *v1.Machine
+	err := retry.OnError(racing, lostRace, func() (err error) {
+		machine, err = find(ctx, request, keyDigest(proof), now)
+		return err
 	})
+	if err != nil {
+		return protocol.Enrolled{}, err
+	}
+	subject := strings.Join([]string{machine.Namespace, machine.Name, machine.ID()}, "/")
+	cert, err := r.CA.Sign(pki.Request{Name: subject, Client: true, Life: certLife}, proof.PublicKey, now)
+	return protocol.Enrolled{Cert: cert, Machine: machine.Name, Cluster: machine.Spec.ClusterName}, err
+}
+
+// claim enrols an agent that names its Machine.
+func (r *Registrar) claim(ctx context.Context, request protocol.Enrolment, key v1.Digest, now time.Time) (*v1.Machine, error) {
+	machine := &v1.Machine{}
+	if err := r.get(ctx, request.Namespace, request.Machine, machine); err != nil || holds(machine, key) {
+		return machine, err
+	}
+	token, err := r.token(ctx, request)
 	if err != nil {
 		return nil, err
 	}
-	subject := strings.Join([]string{machine.Namespace, machine.Name, machine.Status.Identity.ID}, "/")
-	return r.CA.Sign(pki.Request{Name: subject, Client: true, Life: certLife}, proof.PublicKey, now)
+	return machine, r.redeem(ctx, token, machine, key, now)
 }
 
 func (r *Registrar) get(ctx context.Context, namespace, name string, into client.Object) error {
+	if len(validation.IsDNS1123Label(namespace)) > 0 || len(validation.IsDNS1123Subdomain(name)) > 0 {
+		return errUnknown
+	}
 	switch err := r.Client.Get(ctx, client.ObjectKey{Namespace: namespace, Name: name}, into); {
 	case apierrors.IsNotFound(err):
 		return errUnknown
 	case err != nil:
-		return errors.New("the server's store does not answer")
+		return errStore
 	}
 	return nil
 }
 
+// token returns the JoinToken whose secret the request holds.
+func (r *Registrar) token(ctx context.Context, request protocol.Enrolment) (*v1.JoinToken, error) {
+	name, secret := splitToken(request.Token)
+	token := &v1.JoinToken{}
+	if err := r.get(ctx, request.Namespace, name, token); err != nil {
+		return nil, err
+	}
+	return token, checkSecret(token, secret)
+}
+
 // redeem counts the use before it grants the identity, so that a crash between
 // the two can never give a use for free.
-func (r *Registrar) redeem(ctx context.Context, name, secret string, machine *v1.Machine, key v1.Digest, now time.Time) error {
-	var token v1.JoinToken
-	if len(validation.IsDNS1123Subdomain(name)) > 0 {
-		return errUnknown
-	}
-	if err := r.get(ctx, machine.Namespace, name, &token); err != nil {
-		return err
-	}
-	if err := checkSecret(&token, secret); err != nil {
-		return err
-	}
+func (r *Registrar) redeem(ctx context.Context, token *v1.JoinToken, machine *v1.Machine, key v1.Digest, now time.Time) error {
 	use := v1.TokenUse{MachineName: machine.Name, MachineUID: machine.UID, PublicKey: key}
-	if err := checkLimits(&token, machine, use, now); err != nil {
+	if err := checkLimits(token, machine, use, now); err != nil {
 		return err
 	}
-	if !slices.Contains(token.Status.UsedBy, use) {
-		token.Status.UsedBy = append(token.Status.UsedBy, use)
-		if err := r.Client.Status().Update(ctx, &token); err != nil {
-			return err
-		}
+	if err := r.count(ctx, token, use); err != nil {
+		return err
 	}
 	machine.Status.Identity = &v1.MachineIdentity{ID: record.NewID("m"), PublicKey: key}
 	return r.Client.Status().Update(ctx, machine)
 }
 
-// Recognise returns the Machine that a certificate belongs to.
+func (r *Registrar) count(ctx context.Context, token *v1.JoinToken, use v1.TokenUse) error {
+	switch at := counted(token, use); {
+	case at < 0:
+		token.Status.UsedBy = append(token.Status.UsedBy, use)
+	case token.Status.UsedBy[at] == use:
+		return nil
+	default:
+		token.Status.UsedBy[at] = use
+	}
+	return r.Client.Status().Update(ctx, token)
+}
+
+// Recognise returns the Machine that a certificate belongs to. One that has
+// left its cluster still counts, since its agent has yet to be told to uninstall.
 func (r *Registrar) Recognise(ctx context.Context, cert *x509.Certificate, now time.Time) (*v1.Machine, error) {
 	roots, err := pki.Pool(r.CA.Cert)
 	if err != nil {
@@ -122,7 +147,7 @@ func (r *Registrar) Recognise(ctx context.Context, cert *x509.Certificate, now t
 	if err := r.Client.Get(ctx, client.ObjectKey{Namespace: parts[0], Name: parts[1]}, &machine); err != nil {
 		return nil, err
 	}
-	if identity := machine.Status.Identity; identity == nil || *identity != (v1.MachineIdentity{ID: parts[2], PublicKey: keyDigest(cert)}) || machine.Released() {
+	if identity := machine.Status.Identity; identity == nil || *identity != (v1.MachineIdentity{ID: parts[2], PublicKey: keyDigest(cert)}) {
 		return nil, fmt.Errorf("agent %s is no longer machine %s", parts[2], machine.Name)
 	}
 	return &machine, nil

@@ -34,7 +34,7 @@ func newScene(t *testing.T, change func(*scene)) *scene {
 	s := &scene{T: t, now: time.Now()}
 	s.machine = &v1.Machine{
 		ObjectMeta: metav1.ObjectMeta{Namespace: "ns", Name: "m", Finalizers: []string{v1.FinalizerMember, v1.FinalizerHost}},
-		Spec:       v1.MachineSpec{ClusterName: "prod", Roles: v1.Roles{v1.RoleWorker}},
+		Spec:       v1.MachineSpec{ClusterName: "prod", Roles: v1.Roles{v1.RoleWorker}, Join: &v1.JoinSource{}},
 	}
 	s.token = &v1.JoinToken{
 		ObjectMeta: metav1.ObjectMeta{Namespace: "ns", Name: "a.token"},
@@ -80,7 +80,8 @@ func (s *scene) newProof() *x509.Certificate {
 }
 
 func (s *scene) enrol(proof *x509.Certificate) ([]byte, error) {
-	return s.Enrol(s.Context(), s.request, proof, s.now)
+	answer, err := s.Enrol(s.Context(), s.request, proof, s.now)
+	return answer.Cert, err
 }
 
 func (s *scene) reload() {
@@ -99,6 +100,9 @@ func TestTokenIsLimited(t *testing.T) {
 		{"used up", "used up", func(s *scene) { s.token.Status.UsedBy = []v1.TokenUse{{MachineName: "m", PublicKey: "another"}} }},
 		{"another role", "roles", func(s *scene) { s.machine.Spec.Roles = v1.Roles{v1.RoleWorker, v1.RoleEtcd} }},
 		{"another machine", "not for this machine", func(s *scene) { s.token.Spec.MachineName = "other" }},
+		{"a local machine", "not for this machine", func(s *scene) { s.machine.Spec.Join, s.machine.Spec.Local = nil, &v1.LocalMachine{} }},
+		{"an ssh machine", "not for this machine", func(s *scene) { s.machine.Spec.Join, s.machine.Spec.SSH = nil, &v1.SSHMachine{} }},
+		{"another pool", "not for this machine", func(s *scene) { s.machine.Labels = map[string]string{v1.LabelPool: "other"} }},
 		{"another cluster", "not for this machine", func(s *scene) { s.token.Spec.ClusterName = "test" }},
 		{"a machine that is leaving", "removed", func(s *scene) { s.machine.DeletionTimestamp = new(metav1.NewTime(s.now)) }},
 		{"another namespace", invalid, func(s *scene) { s.token.Namespace = "other" }},
@@ -153,10 +157,17 @@ func TestOneKeyOwnsAMachine(t *testing.T) {
 
 	s.machine.Finalizers = []string{v1.FinalizerHost}
 	s.must(errors.Join(s.Client.Update(t.Context(), s.machine), s.Client.Delete(t.Context(), s.machine)))
+	if m, err := s.Recognise(t.Context(), s.parse(s.enrol(proof)), s.now); err != nil || !m.Released() {
+		t.Errorf("a released machine's agent cannot be told to uninstall: %v", err)
+	}
+
+	s.reload()
+	s.machine.Finalizers = nil
+	s.must(s.Client.Update(t.Context(), s.machine))
 	_, err = s.Recognise(t.Context(), renewed, s.now)
-	s.refused(err, "no longer machine")
+	s.refused(err, "not found")
 	_, err = s.enrol(proof)
-	s.refused(err, "removed")
+	s.refused(err, "not valid")
 }
 
 func TestEnrolmentResumesAfterItsUseWasCounted(t *testing.T) {

@@ -4,6 +4,7 @@ import (
 	"crypto/rand"
 	"crypto/subtle"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -34,7 +35,10 @@ func splitToken(text string) (name, secret string) {
 // errUnknown does not say which part was wrong, to one who has proved nothing.
 var errUnknown = errors.New("the token is not valid, or has been revoked")
 
-var errRemoved = errors.New("the machine has been removed")
+var (
+	errStore        = errors.New("the server's store does not answer")
+	errOtherMachine = errors.New("the token is not for this machine")
+)
 
 func checkSecret(token *v1.JoinToken, secret string) error {
 	if len(secret) < minSecret || subtle.ConstantTimeCompare([]byte(digest.FromString(secret)), []byte(token.Spec.SecretDigest)) != 1 {
@@ -43,21 +47,34 @@ func checkSecret(token *v1.JoinToken, secret string) error {
 	return nil
 }
 
+// counted returns the place of a use in the token's status, or -1. One that was
+// counted before its Machine was made has no UID yet.
+func counted(token *v1.JoinToken, use v1.TokenUse) int {
+	return slices.IndexFunc(token.Status.UsedBy, func(held v1.TokenUse) bool {
+		return held == use || held == v1.TokenUse{MachineName: use.MachineName, PublicKey: use.PublicKey}
+	})
+}
+
 // checkLimits says why a token does not admit this use.
 func checkLimits(token *v1.JoinToken, machine *v1.Machine, use v1.TokenUse, now time.Time) error {
+	const another = `; make another with "stockman join-command"`
+	rename := fmt.Sprintf(`give this host another name with --name, or run "stockman machine remove %s" first`, machine.Name)
+	pool := machine.Labels[v1.LabelPool]
 	switch spec := token.Spec; {
 	case now.After(spec.Expires.Time):
-		return errors.New("the token has expired")
+		return errors.New("the token has expired" + another)
 	case spec.ClusterName != machine.Spec.ClusterName || spec.MachineName != "" && spec.MachineName != machine.Name:
-		return errors.New("the token is not for this machine")
-	case slices.ContainsFunc(machine.Spec.Roles, func(role v1.Role) bool { return !spec.Roles.Has(role) }):
-		return errors.New("the token does not allow this machine's roles")
+		return errOtherMachine
 	case machine.DeletionTimestamp != nil:
-		return errRemoved
+		return fmt.Errorf("machine %s is being removed; its name is free once it has gone", machine.Name)
 	case machine.Status.Identity != nil:
-		return errors.New("another agent has enrolled as this machine; remove the machine before its name is used again")
-	case len(token.Status.UsedBy) >= int(spec.Uses) && !slices.Contains(token.Status.UsedBy, use):
-		return errors.New("the token has been used up")
+		return fmt.Errorf("another agent has enrolled as machine %s: %s", machine.Name, rename)
+	case spec.MachineName == "" && (machine.Spec.Join == nil || pool != "" && pool != spec.PoolName):
+		return fmt.Errorf("%w, as %s is kept for another host: %s", errOtherMachine, machine.Name, rename)
+	case slices.ContainsFunc(machine.Spec.Roles, func(role v1.Role) bool { return !spec.Roles.Has(role) }):
+		return fmt.Errorf("the token does not allow this machine's roles, %s%s", machine.Spec.Roles, another)
+	case len(token.Status.UsedBy) >= int(spec.Uses) && counted(token, use) < 0:
+		return errors.New("the token has been used up" + another)
 	}
 	return nil
 }

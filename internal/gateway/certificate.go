@@ -1,0 +1,136 @@
+package gateway
+
+import (
+	"bytes"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"os"
+	"slices"
+	"sync"
+	"time"
+
+	"stockman.dev/stockman/internal/home"
+	"stockman.dev/stockman/internal/pki"
+)
+
+// chooseCertificate answers with the user's certificate where that covers the
+// name asked for, unless the caller trusts only the gateway's own CA.
+func (g *Gateway) chooseCertificate(hello *tls.ClientHelloInfo) (*tls.Certificate, error) {
+	local, ok := hello.Conn.LocalAddr().(*net.TCPAddr)
+	if !ok {
+		return nil, errors.New("not a TCP connection")
+	}
+	hosts := []string{local.IP.String()}
+	if public := g.Settings.PublicHost(); public != "" {
+		hosts = append(hosts, public)
+	}
+	if g.UserCert != nil && hosts[0] != home.PrivateAddress && !fromAgent(hello) {
+		asked := []string{hello.ServerName}
+		if hello.ServerName == "" { // it dialled an IP address, which NAT may have changed
+			asked = slices.DeleteFunc(slices.Clone(hosts), func(host string) bool { return net.ParseIP(host) == nil })
+		}
+		cert := g.UserCert.current()
+		if slices.ContainsFunc(asked, func(host string) bool { return cert.Leaf.VerifyHostname(host) == nil }) {
+			return cert, nil
+		}
+	}
+	return g.certificate(time.Now(), hosts...)
+}
+
+// fromAgent knows tunnel.Dial by what it leaves out. A browser, curl, kubectl
+// or a proxy offers an application protocol, or session tickets, or both.
+func fromAgent(hello *tls.ClientHelloInfo) bool {
+	const sessionTicket = 35
+	return len(hello.SupportedProtos) == 0 && !slices.Contains(hello.Extensions, sessionTicket)
+}
+
+// certificate returns one from the gateway's own CA, kept by its first host.
+// They are made on demand and never stored, so none is ever found expired.
+func (g *Gateway) certificate(now time.Time, hosts ...string) (*tls.Certificate, error) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if cert := g.certs[hosts[0]]; cert != nil && !pki.Due(cert.Leaf, now) {
+		return cert, nil
+	}
+	pair, err := g.CA.Issue(pki.Request{Name: "stockman", Hosts: hosts, Life: 30 * 24 * time.Hour}, now)
+	if err != nil {
+		return nil, err
+	}
+	cert, err := pair.TLS()
+	if err != nil {
+		return nil, err
+	}
+	if g.certs == nil {
+		g.certs = map[string]*tls.Certificate{}
+	}
+	g.certs[hosts[0]] = &cert
+	return &cert, nil
+}
+
+// UserCert is the user's own certificate, which follows its files.
+type UserCert struct {
+	settings home.Settings
+	log      *slog.Logger
+
+	mu      sync.Mutex
+	loaded  pki.Pair
+	cert    *tls.Certificate
+	problem string
+}
+
+// LoadUserCert returns the one that the settings name, or nil if they name none.
+func LoadUserCert(settings home.Settings, log *slog.Logger) (*UserCert, error) {
+	u := &UserCert{settings: settings, log: log}
+	if settings.TLSCert == "" {
+		return nil, nil
+	}
+	return u, u.load(time.Now())
+}
+
+// current keeps the last good certificate while the files are unfit, as they
+// are for a moment when one has been replaced before the other.
+func (u *UserCert) current() *tls.Certificate {
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	if err := u.load(time.Now()); err == nil {
+		u.problem = ""
+	} else if err.Error() != u.problem {
+		u.problem = err.Error()
+		u.log.Warn("still serving the last good certificate", "cause", err)
+	}
+	return u.cert
+}
+
+func (u *UserCert) load(now time.Time) (err error) {
+	var pair pki.Pair
+	path, host := u.settings.TLSCert, u.settings.PublicHost()
+	if pair.Cert, err = os.ReadFile(path); err != nil {
+		return fmt.Errorf("--tls-cert: %w", err)
+	}
+	if pair.Key, err = os.ReadFile(u.settings.TLSKey); err != nil {
+		return fmt.Errorf("--tls-key: %w", err)
+	}
+	cert := u.cert
+	if cert == nil || !bytes.Equal(pair.PEM(), u.loaded.PEM()) {
+		parsed, err := pair.TLS()
+		if err != nil {
+			return fmt.Errorf("%s and %s are not a certificate and its key: %w; give both in PEM, with no passphrase", path, u.settings.TLSKey, err)
+		}
+		cert = &parsed
+	}
+	switch leaf := cert.Leaf; {
+	case now.After(leaf.NotAfter):
+		return fmt.Errorf("the certificate in %s expired at %s: renew it, or do without it by --tls-cert= --tls-key=", path, leaf.NotAfter.Format(time.RFC3339))
+	case now.Before(leaf.NotBefore):
+		return fmt.Errorf("the certificate in %s is not valid until %s: check this host's clock", path, leaf.NotBefore.Format(time.RFC3339))
+	case host != "":
+		if err := leaf.VerifyHostname(host); err != nil {
+			return fmt.Errorf("the certificate in %s does not cover --url: %w; change one of them", path, err)
+		}
+	}
+	u.loaded, u.cert = pair, cert
+	return nil
+}

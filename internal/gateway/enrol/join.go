@@ -1,0 +1,112 @@
+package enrol
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/validation"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	v1 "stockman.dev/stockman/api/v1"
+	"stockman.dev/stockman/internal/protocol"
+)
+
+// join enrols a host that knows its Node's name but no Machine.
+func (r *Registrar) join(ctx context.Context, request protocol.Enrolment, key v1.Digest, now time.Time) (*v1.Machine, error) {
+	token, err := r.token(ctx, request)
+	if err != nil {
+		return nil, err
+	}
+	cluster, node := token.Spec.ClusterName, request.NodeName
+	if len(validation.IsDNS1123Subdomain(node)) > 0 || len(node) > validation.DNS1123LabelMaxLength {
+		return nil, fmt.Errorf("%.80q cannot be a node's name: give one of at most 63 lower-case letters, digits, '-' and '.' with --name", node)
+	}
+	var list v1.MachineList
+	if r.Client.List(ctx, &list, client.InNamespace(token.Namespace)) != nil {
+		return nil, errStore
+	}
+	var named *v1.Machine
+	for i := range list.Items {
+		m := &list.Items[i]
+		switch wanted := m.Spec.ClusterName == cluster && m.NodeName() == node; {
+		case holds(m, key) && wanted:
+			return m, nil
+		case holds(m, key):
+			return nil, fmt.Errorf("this host is machine %s of cluster %s already: run \"stockman machine remove %[1]s\" first", m.Name, m.Spec.ClusterName)
+		case wanted:
+			named = m
+		}
+	}
+	if named == nil {
+		name := cluster + "-" + node
+		if slices.ContainsFunc(list.Items, func(m v1.Machine) bool { return m.Name == name }) {
+			return nil, fmt.Errorf("there is a machine %s already: give this host another name with --name", name)
+		}
+		if named, err = r.create(ctx, token, name, node, key, now); err != nil {
+			return nil, err
+		}
+	}
+	return named, r.redeem(ctx, token, named, key, now)
+}
+
+// create counts the use before it makes the Machine, so that neither a crash
+// nor a race makes more Machines than the token allows. The use gains the
+// Machine's UID, and so becomes final, when it is redeemed.
+func (r *Registrar) create(ctx context.Context, token *v1.JoinToken, name, node string, key v1.Digest, now time.Time) (*v1.Machine, error) {
+	if token.Spec.MachineName != "" {
+		return nil, errOtherMachine
+	}
+	m := &v1.Machine{
+		ObjectMeta: metav1.ObjectMeta{
+			Namespace: token.Namespace, Name: name, Labels: map[string]string{v1.LabelCluster: token.Spec.ClusterName},
+			Finalizers: []string{v1.FinalizerMember, v1.FinalizerHost},
+		},
+		Spec: v1.MachineSpec{ClusterName: token.Spec.ClusterName, NodeName: node, Roles: token.Spec.Roles, Join: &v1.JoinSource{}},
+	}
+	if err := r.fitToCluster(ctx, m, token.Spec.PoolName); err != nil {
+		return nil, err
+	}
+	use := v1.TokenUse{MachineName: name, PublicKey: key}
+	if err := checkLimits(token, m, use, now); err != nil {
+		return nil, err
+	}
+	// A Machine that admission would refuse must not cost a use.
+	if err := r.Client.Create(ctx, m.DeepCopy(), client.DryRunAll); err != nil {
+		return nil, err
+	}
+	if err := r.count(ctx, token, use); err != nil {
+		return nil, err
+	}
+	return m, r.Client.Create(ctx, m)
+}
+
+// fitToCluster gives a new Machine its pool's settings, if it has a pool.
+func (r *Registrar) fitToCluster(ctx context.Context, m *v1.Machine, poolName string) error {
+	var cluster v1.Cluster
+	if err := r.get(ctx, m.Namespace, m.Spec.ClusterName, &cluster); errors.Is(err, errUnknown) || cluster.DeletionTimestamp != nil {
+		return fmt.Errorf("cluster %s has been deleted", m.Spec.ClusterName)
+	} else if err != nil || poolName == "" {
+		return err
+	}
+	pool, err := Pool(&cluster, poolName)
+	if err != nil {
+		return err
+	}
+	m.Labels[v1.LabelPool] = pool.Name
+	m.Spec.Roles, m.Spec.NodeMarks, m.Spec.Join = pool.Roles, pool.NodeMarks, pool.Join
+	return nil
+}
+
+// Pool returns a cluster's pool of that name, if hosts may join it.
+func Pool(cluster *v1.Cluster, name string) (*v1.Pool, error) {
+	if spec := cluster.Spec.SelfManaged; spec != nil {
+		if at := slices.IndexFunc(spec.Pools, func(p v1.Pool) bool { return p.Name == name && p.Join != nil }); at >= 0 {
+			return &spec.Pools[at], nil
+		}
+	}
+	return nil, fmt.Errorf("cluster %s has no join pool %.40q: add one with \"join: {}\", or give --roles in place of --pool", cluster.Name, name)
+}

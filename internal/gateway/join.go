@@ -1,0 +1,95 @@
+package gateway
+
+import (
+	"net/http"
+	"os"
+	"time"
+
+	"github.com/opencontainers/go-digest"
+
+	"stockman.dev/stockman/internal/home"
+	"stockman.dev/stockman/internal/protocol"
+)
+
+// Limits on what anyone may download.
+const (
+	maxDownloads           = 128
+	maxDownloadsPerAddress = 32
+	downloadLimit          = 5 * time.Minute
+)
+
+// public caps a route that needs no credential. Every request counts against
+// its address, as a failure to authenticate does elsewhere.
+func public(next http.HandlerFunc) http.HandlerFunc {
+	var sources strangers
+	slots := make(chan struct{}, maxDownloads)
+	return func(w http.ResponseWriter, r *http.Request) {
+		settle, ok := sources.admit(sourceOf(r.RemoteAddr), maxDownloadsPerAddress)
+		if !ok {
+			http.Error(w, "too many requests from your address; try again shortly", http.StatusTooManyRequests)
+			return
+		}
+		defer settle(false)
+		select {
+		case slots <- struct{}{}:
+			defer func() { <-slots }()
+			next(w, r)
+		default:
+			http.Error(w, "too many downloads at once; try again shortly", http.StatusServiceUnavailable)
+		}
+	}
+}
+
+func (g *Gateway) serveCA(w http.ResponseWriter, _ *http.Request) {
+	w.Header().Set("Content-Type", "application/x-pem-file")
+	_, _ = w.Write(g.CA.Cert) // the caller may leave
+}
+
+// openAgent opens the agent for "uname -m"'s name of an architecture.
+func openAgent(machine string) (*os.File, error) {
+	arch, err := home.Arch(machine)
+	if err != nil {
+		return nil, err
+	}
+	path, err := home.ProgramFor(arch, "stockman-agent")
+	if err != nil {
+		return nil, err
+	}
+	return os.Open(path)
+}
+
+func serveAgentProgram(w http.ResponseWriter, r *http.Request) {
+	file, err := openAgent(r.PathValue("machine"))
+	if err != nil { // its text would show a stranger the server's paths
+		http.Error(w, "this server has no agent for that processor", http.StatusNotFound)
+		return
+	}
+	defer file.Close()
+	_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(downloadLimit)) // it fails only on a connection that has gone
+	w.Header().Set("Content-Type", "application/octet-stream")
+	http.ServeContent(w, r, "", time.Time{}, file)
+}
+
+// joining comes from the server, since the command line may have other
+// programs beside it than those that are served.
+func (g *Gateway) joining(w http.ResponseWriter, _ *http.Request, _ string) {
+	server, err := g.Settings.HostsURL()
+	if err != nil {
+		http.Error(w, err.Error(), http.StatusConflict)
+		return
+	}
+	answer := protocol.Joining{Server: server, CADigest: digest.FromBytes(g.CA.Cert).String(), Agents: map[string]string{}}
+	for _, machine := range []string{"x86_64", "aarch64"} {
+		file, err := openAgent(machine)
+		if err != nil {
+			continue // the line tells such a host what to build
+		}
+		sum, err := digest.FromReader(file)
+		if _ = file.Close(); err != nil {
+			http.Error(w, err.Error(), http.StatusInternalServerError)
+			return
+		}
+		answer.Agents[machine] = sum.Encoded()
+	}
+	_, _ = w.Write(protocol.JSON(answer))
+}

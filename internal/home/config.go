@@ -1,0 +1,97 @@
+package home
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"stockman.dev/stockman/internal/spelling"
+)
+
+const maxConfig = 64 << 10
+
+// readConfig sets what the config file does. Its error names every bad line.
+func (s *Settings) readConfig() error {
+	root, err := parseConfig(s.Config)
+	if err != nil {
+		return err
+	}
+	var problems []error
+	lines := map[string]int{}
+	for pair := range slices.Chunk(root.Content, 2) {
+		key, value := pair[0], pair[1]
+		if first := lines[key.Value]; first != 0 {
+			err = fmt.Errorf("is set on line %d too; keep one", first)
+		} else {
+			lines[key.Value], err = key.Line, s.setKey(key.Value, value)
+		}
+		if err != nil {
+			name, _, _ := strings.Cut(key.Value, ":") // with no space after its colon, a key takes in the value
+			problems = append(problems, fmt.Errorf("%s:%d: %.40s: %w", s.Config, key.Line, name, err))
+		}
+	}
+	return errors.Join(problems...)
+}
+
+func (s *Settings) setKey(key string, value *yaml.Node) error {
+	if value.Kind == yaml.AliasNode {
+		value = value.Alias
+	}
+	var names []string
+	for _, o := range Options {
+		switch names = append(names, o.Name); {
+		case o.Name != key:
+		case value.Kind != yaml.ScalarNode:
+			return errors.New("give one value, in quotes if it has brackets")
+		case value.Tag == "!!null":
+			return nil
+		default:
+			return o.set(s, value.Value, filepath.Dir(s.Config))
+		}
+	}
+	if meant, ok := spelling.Nearest(key, names); ok {
+		return fmt.Errorf("is not a setting; did you mean %s?", meant)
+	}
+	return errors.New("is not a setting; those are " + strings.Join(names, ", "))
+}
+
+// parseConfig returns the file's one mapping, which is empty if the file is.
+func parseConfig(path string) (*yaml.Node, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, fmt.Errorf("the config file: %w; name another with --config, or none with --config=", err)
+	}
+	defer file.Close()
+	text, err := io.ReadAll(io.LimitReader(file, maxConfig+1))
+	if err != nil {
+		return nil, fmt.Errorf("the config file: %w", err)
+	} else if len(text) > maxConfig {
+		return nil, fmt.Errorf("%s is larger than the 64 KiB that a config file may be", path)
+	}
+	root := &yaml.Node{}
+	for decoder := yaml.NewDecoder(bytes.NewReader(text)); ; {
+		var document yaml.Node
+		switch err := decoder.Decode(&document); {
+		case errors.Is(err, io.EOF):
+			return root, nil
+		case err != nil:
+			return nil, fmt.Errorf("%s: %w", path, err)
+		}
+		switch top := document.Content[0]; {
+		case top.Tag == "!!null":
+		case root.Kind != 0:
+			return nil, fmt.Errorf("%s:%d: a second document begins; keep the settings in one", path, top.Line)
+		case top.Kind != yaml.MappingNode:
+			return nil, fmt.Errorf("%s:%d: write one setting on each line, such as \"listen: 127.0.0.1:7443\"", path, top.Line)
+		default:
+			root = top
+		}
+	}
+}
