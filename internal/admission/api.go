@@ -1,18 +1,75 @@
 package admission
 
 import (
-	// An image's digest parses only if its hash is linked.
-	_ "crypto/sha256"
+	"net"
+	"net/netip"
+	"slices"
+	"strconv"
 	"strings"
+
+	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	v1 "stockman.dev/stockman/api/v1"
 )
 
 func (r *Report) checkAPI(spec *v1.SelfManaged) {
+	at := selfManagedPath.Child("api")
 	for i, san := range spec.API.SANs {
 		if _, isIP := parseIP(san); !isIP && !isDNSName(strings.TrimPrefix(san, "*.")) {
-			r.errorf(selfManagedPath.Child("api", "sans").Index(i),
+			r.errorf(at.Child("sans").Index(i),
 				"%s is neither an IP address nor a DNS name; write one of those, with no scheme or port", brief(san))
+		}
+	}
+	if spec.API.VirtualIP != "" {
+		r.checkVirtualIP(at.Child("virtualIP"), spec)
+	}
+	if spec.API.Endpoint != "" {
+		r.checkEndpoint(at.Child("endpoint"), spec)
+	}
+}
+
+func (r *Report) checkVirtualIP(at *field.Path, spec *v1.SelfManaged) {
+	ip, err := netip.ParseAddr(spec.API.VirtualIP)
+	if err != nil || !ip.Is4() {
+		r.errorf(at, "%s is not an IPv4 address; write one such as 192.0.2.10, with no prefix length or port", brief(spec.API.VirtualIP))
+		return
+	}
+	if !ip.IsGlobalUnicast() || slices.ContainsFunc(reserved, func(p netip.Prefix) bool { return p.Contains(ip) }) {
+		r.errorf(at, "%s is a reserved address; use a spare one on the control-plane machines' subnet", ip)
+	}
+	r.checkOutsideRanges(at, ip, spec.Network)
+	is := func(address string) bool { other, _ := parseIP(address); return other == ip }
+	for _, pool := range spec.Pools {
+		if pool.SSH != nil && slices.ContainsFunc(pool.SSH.Hosts, func(h v1.SSHHost) bool { return is(h.Address) || is(h.InternalAddress) }) {
+			r.errorf(at, "%s is the address of a host in pool %s; use one that no host has", ip, brief(pool.Name))
+		}
+	}
+}
+
+// checkEndpoint allows a listed host's address, since a balancer may run there.
+func (r *Report) checkEndpoint(at *field.Path, spec *v1.SelfManaged) {
+	host, port, err := net.SplitHostPort(spec.API.Endpoint)
+	if err != nil {
+		host, port = spec.API.Endpoint, "6443"
+	}
+	number, err := strconv.ParseUint(port, 10, 16)
+	ip, isIP := parseIP(host)
+	switch {
+	case err != nil || number == 0 || !isIP && !isDNSName(host) || strings.HasPrefix(spec.API.Endpoint, "[") && !strings.Contains(host, ":"):
+		r.errorf(at, "%s is not HOST or HOST:PORT; write it as api.example.com or 192.0.2.10:443, with no scheme or path", brief(spec.API.Endpoint))
+	case ip.IsUnspecified() || ip.IsMulticast():
+		r.errorf(at, "no client can connect to %s; give your balancer's address", ip)
+	case host == spec.API.VirtualIP && number != 6443:
+		r.errorf(at, "the virtual IP serves the API on port 6443, not %d; leave the port out", number)
+	case host != spec.API.VirtualIP:
+		r.checkOutsideRanges(at, ip, spec.Network)
+	}
+}
+
+func (r *Report) checkOutsideRanges(at *field.Path, ip netip.Addr, network v1.Network) {
+	for _, within := range [][2]string{{"pod", network.PodCIDR}, {"Service", network.ServiceCIDR}} {
+		if prefix, err := netip.ParsePrefix(within[1]); err == nil && prefix.Contains(ip) {
+			r.errorf(at, "%s lies in the %s range %s; use an address outside it", ip, within[0], prefix)
 		}
 	}
 }

@@ -5,11 +5,15 @@ package podnet
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"net"
 	"os"
 	"path/filepath"
 
 	"github.com/moby/sys/atomicwriter"
+	"github.com/vishvananda/netlink"
+	"golang.org/x/sys/unix"
 	"sigs.k8s.io/knftables"
 )
 
@@ -30,6 +34,23 @@ func masquerade(ctx context.Context, pods, own string) error {
 	// The reply to a forwarded outside client must come back through this node.
 	tx.Add(&knftables.Rule{Chain: chain, Rule: fmt.Sprintf("ip saddr != %[1]s ip daddr %[1]s ip daddr != %[2]s masquerade fully-random", pods, own)})
 	return nft.Run(ctx, tx)
+}
+
+// routeServices is for a host with no default route, as in an air gap. The kernel
+// refuses to send to an address that has no route before kube-proxy's rules can
+// turn it into a pod's.
+func routeServices(cidr string, uplink int, source net.IP) error {
+	_, services, err := net.ParseCIDR(cidr)
+	if err != nil {
+		return err
+	}
+	if _, err := netlink.RouteGet(services.IP); !errors.Is(err, unix.ENETUNREACH) {
+		return nil
+	}
+	if err := netlink.RouteReplace(&netlink.Route{Dst: services, LinkIndex: uplink, Src: source, Scope: netlink.SCOPE_LINK}); err != nil {
+		return fmt.Errorf("add a route to the Service range %s: %w", cidr, err)
+	}
+	return nil
 }
 
 type cniPlugin struct {

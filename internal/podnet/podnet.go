@@ -32,7 +32,7 @@ import (
 )
 
 type options struct {
-	kubeconfig, netConfig, cniConfig, node, address, health string
+	kubeconfig, netConfig, cniConfig, node, address, services, health string
 }
 
 // Main runs until ctx ends. It leaves its links, routes and rules in place, so
@@ -46,6 +46,7 @@ func Main(ctx context.Context, args []string) error {
 	flags.StringVar(&o.cniConfig, "cni-config", "", "where to write the CNI configuration")
 	flags.StringVar(&o.node, "node-name", "", "this node's name")
 	flags.StringVar(&o.address, "node-ip", "", "this node's address")
+	flags.StringVar(&o.services, "service-cidr", "", "the range of Services' addresses")
 	flags.StringVar(&o.health, "health-address", "", "where to answer health checks")
 	if err := flags.Parse(args); err != nil {
 		return err
@@ -92,7 +93,10 @@ func run(ctx context.Context, o options) error {
 		return err
 	}
 	pods, own := config.Network.String(), network.Lease().Subnet.String()
-	if err := masquerade(ctx, pods, own); err != nil {
+	prepareHost := func() error {
+		return errors.Join(masquerade(ctx, pods, own), routeServices(o.services, uplink.Iface.Index, uplink.IfaceAddr))
+	}
+	if err := prepareHost(); err != nil {
 		return err
 	}
 	if err := writeCNIConfig(o.cniConfig, own, network.MTU()); err != nil {
@@ -107,7 +111,7 @@ func run(ctx context.Context, o options) error {
 	go func() { ended <- health.Serve(listener) }()
 	go func() { network.Run(ctx); ended <- errors.New("flannel's backend stopped") }()
 
-	// A firewall's reload may flush the rule.
+	// A firewall's reload may flush the rule, and a network's the route.
 	for tick := time.Tick(time.Minute); ; {
 		select {
 		case err := <-ended:
@@ -115,7 +119,7 @@ func run(ctx context.Context, o options) error {
 		case <-ctx.Done():
 			return nil
 		case <-tick:
-			if err := masquerade(ctx, pods, own); err != nil {
+			if err := prepareHost(); err != nil {
 				return err
 			}
 		}

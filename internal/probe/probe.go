@@ -58,7 +58,7 @@ func Get(ctx context.Context, e protocol.Endpoint) (io.ReadCloser, error) {
 	transport := &http.Transport{TLSClientConfig: config, DisableKeepAlives: true, DisableCompression: true}
 	response, err := transport.RoundTrip(request)
 	if err != nil {
-		return nil, plain(err)
+		return nil, Plain(err)
 	}
 	if response.StatusCode == http.StatusOK {
 		return response.Body, nil
@@ -80,7 +80,7 @@ func Check(ctx context.Context, e protocol.Endpoint) error {
 	if socket, ok := strings.CutPrefix(e.URL, "unix://"); ok {
 		conn, err := new(net.Dialer).DialContext(ctx, "unix", socket)
 		if err != nil {
-			return plain(err)
+			return Plain(err)
 		}
 		return conn.Close()
 	}
@@ -91,7 +91,8 @@ func Check(ctx context.Context, e protocol.Endpoint) error {
 	return body.Close()
 }
 
-func plain(err error) error {
+// Plain leaves out of a network error what varies between tries.
+func Plain(err error) error {
 	if op, ok := errors.AsType[*net.OpError](err); ok {
 		return op.Err
 	}

@@ -16,7 +16,7 @@ func (n *node) controlPlane() protocol.Route {
 	hosts := slices.Concat([]string{
 		n.host.Address, serviceAddress(n.spec, 1),
 		"kubernetes", "kubernetes.default", "kubernetes.default.svc", "kubernetes.default.svc." + ClusterDomain,
-	}, n.spec.API.SANs)
+	}, n.spec.API.SANs, n.publicNames())
 	process, ours := n.apiServer(protocol.APIPort, balancedEtcdPort, hosts)
 	process.Probe = n.apiReady(protocol.APIPort)
 	toKubelets := n.cert("kube-apiserver-kubelet", engine.ClusterCA, pki.Request{Name: kubeletClient, Client: true})

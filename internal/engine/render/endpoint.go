@@ -3,6 +3,7 @@ package render
 import (
 	"cmp"
 	"net"
+	"slices"
 
 	v1 "stockman.dev/stockman/api/v1"
 	"stockman.dev/stockman/internal/engine"
@@ -19,6 +20,15 @@ func SharedEndpoint(api v1.API) string {
 		return https(host, protocol.APIPort)
 	}
 	return ""
+}
+
+// publicNames are the hosts of the URLs by which users may reach the machine's API.
+func (n *node) publicNames() []string {
+	endpoint := n.spec.API.Endpoint
+	if host, _, err := net.SplitHostPort(endpoint); err == nil {
+		endpoint = host
+	}
+	return slices.DeleteFunc([]string{n.spec.API.VirtualIP, endpoint, n.machine.PublicAddress}, func(name string) bool { return name == "" })
 }
 
 // Endpoint is the URL of the API on one machine, whose link is up.

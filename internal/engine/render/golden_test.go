@@ -38,6 +38,9 @@ func TestGoldenHashes(t *testing.T) {
 		s.machine.Report.Host.SharedKernel, s.machine.Report.Host.NoResourceControl = true, true
 		line(version+" local", s.config())
 	}
+	s := newSite("v1.37.2", allRoles)
+	s.spec.API.VirtualIP = "192.0.2.10"
+	line("virtual IP", s.config())
 	line("store", storeConfig())
 
 	if *update {

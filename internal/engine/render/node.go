@@ -24,6 +24,7 @@ const (
 	kubeletHealthPort     = 10248
 	proxyHealthPort       = 10256
 	flannelHealthPort     = 10247
+	virtualIPHealthPort   = 10246
 )
 
 // ClusterDomain ends the DNS name of every Service.
@@ -70,6 +71,9 @@ func Node(spec *v1.SelfManaged, record *engine.Record, m *engine.Machine) protoc
 	n.kubelet()
 	n.proxy()
 	n.flannel()
+	if controlPlane && spec.API.VirtualIP != "" {
+		n.virtualIP()
+	}
 	return n.config
 }
 

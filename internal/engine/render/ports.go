@@ -23,6 +23,9 @@ func Ports(spec *v1.SelfManaged, roles v1.Roles) (reached, own []protocol.Port) 
 		reached = append(reached, protocol.Port{Number: protocol.APIPort, Use: "the API"})
 		own = append(own, protocol.Port{Number: balancedEtcdPort, Use: "the balancer"},
 			protocol.Port{Number: controllerManagerPort, Use: "kube-controller-manager"}, protocol.Port{Number: schedulerPort, Use: "kube-scheduler"})
+		if spec.API.VirtualIP != "" {
+			own = append(own, protocol.Port{Number: virtualIPHealthPort, Use: "the virtual IP"})
+		}
 	}
 	return reached, own
 }

@@ -23,6 +23,7 @@ const (
 	flannelGroup  = "stockman:flannel"
 	kubeletClient = "stockman:kube-apiserver"
 	observer      = "stockman:observer"
+	virtualIPUser = "stockman:virtual-ip"
 )
 
 const (
@@ -62,6 +63,10 @@ func SystemObjects(s engine.System) []runtime.ApplyConfiguration {
 		bind(kubeletClient, "system:kubelet-api-admin", user(kubeletClient)),
 		rbac.ClusterRole(observer).WithRules(read("apps", "deployments").WithResourceNames(dnsName)),
 		bind(observer, observer, user(observer)),
+		rbac.Role(virtualIPUser, protocol.VirtualIPNamespace).WithRules(rbac.PolicyRule().WithAPIGroups("coordination.k8s.io").
+			WithResources("leases").WithResourceNames(protocol.VirtualIPLease).WithVerbs("get", "create", "update")),
+		rbac.RoleBinding(virtualIPUser, protocol.VirtualIPNamespace).WithSubjects(user(virtualIPUser)).
+			WithRoleRef(rbac.RoleRef().WithAPIGroup("rbac.authorization.k8s.io").WithKind("Role").WithName(virtualIPUser)),
 		rbac.ClusterRole(dnsRole).WithRules(read("", "services", "pods", "namespaces"), read("discovery.k8s.io", "endpointslices")),
 		bind(dnsRole, dnsRole, rbac.Subject().WithKind("ServiceAccount").WithNamespace(systemNamespace).WithName(dnsName)),
 		core.ServiceAccount(dnsName, systemNamespace),

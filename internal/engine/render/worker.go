@@ -200,6 +200,7 @@ func (n *node) flannel() {
 		"cni-config":     cniConfigDir + "/10-stockman.conflist",
 		"node-name":      n.machine.NodeName,
 		"node-ip":        n.host.Address,
+		"service-cidr":   n.spec.Network.ServiceCIDR,
 		"health-address": health,
 	}, nil)
 }
