@@ -34,6 +34,7 @@ func (r *Report) checkCluster(c *v1.Cluster) {
 	r.checkVersion(c.Spec.KubernetesVersion)
 	r.checkPools(spec.Pools, r.checkNetwork(spec))
 	r.checkMadeNames(c, spec.Pools)
+	r.checkSpread(spec.Pools)
 	r.checkAPI(spec)
 	r.checkRollout(selfManagedPath.Child("upgradeStrategy", "controlPlane"), &spec.UpgradeStrategy.ControlPlane)
 	r.checkRollout(selfManagedPath.Child("upgradeStrategy", "workers"), &spec.UpgradeStrategy.Workers)

@@ -52,6 +52,10 @@ func (r *Report) checkHostsKept(c, old *v1.Cluster) {
 		r.errorf(poolsPath, "dropping every pool would delete the cluster's machines and its data; put the pools back, or run `stockman delete cluster %s`", c.Name)
 	}
 	for _, name := range machine.Remade(c, old) {
-		r.errorf(poolsPath, "machine %s would be wiped, since its roles, name or source would change; remove its host in one change, and add it again in the next", name)
+		r.errorf(poolsPath, "machine %s would be wiped, since its name or source would change; remove its host in one change, and add it again in the next", name)
+	}
+	for _, name := range machine.Swapped(c, old) {
+		r.warnf(poolsPath, "machine %s will be removed and its host wiped, since its name and address no longer go together; "+
+			"a host keeps its machine only under the same name, with its address, hostKey or internalAddress unchanged", name)
 	}
 }

@@ -29,11 +29,15 @@ var poolsPath = selfManagedPath.Child("pools")
 
 func (r *Report) checkPools(pools []v1.Pool, network ranges) {
 	r.checkRoleCounts(pools)
-	hosts := hostChecker{report: r, network: network, names: sets.New[string](), addresses: sets.New[string]()}
+	hosts := r.newHostChecker(network)
 	for i := range pools {
 		pool, at := &pools[i], poolsPath.Index(i)
 		r.checkMarks(at, pool.NodeMarks, nil)
 		r.checkRollout(at.Child("upgradeStrategy"), pool.UpgradeStrategy)
+		r.checkDomains(at, pool)
+		if ref := pool.Template; ref != nil && len(validation.IsDNS1123Subdomain(ref.Name)) > 0 {
+			r.errorf(at.Child("template", "name"), "%s is not a MachineTemplate's name; use %s", brief(ref.Name), nameForm)
+		}
 		if pool.Local != nil {
 			for j, host := range pool.Local.Hosts {
 				hosts.checkHost(at.Child("local", "hosts").Index(j), host, pool)
@@ -46,13 +50,22 @@ func (r *Report) checkPools(pools []v1.Pool, network ranges) {
 	}
 }
 
+// checkTemplate checks an inventory as it would a pool, though with no
+// cluster's ranges to keep clear of.
+func (r *Report) checkTemplate(t *v1.MachineTemplate) {
+	if ssh := t.Spec.SSH; ssh != nil {
+		r.checkSignIn(specPath.Child("ssh"), ssh.SSHLogin, ssh.Bastion)
+		r.newHostChecker(ranges{}).checkSSHHosts(specPath.Child("ssh", "hosts"), &v1.Pool{SSH: ssh})
+	}
+}
+
 // checkMadeNames checks the names that pools make up for hosts that have none:
 // they must fit, and not be ones that the user has given to other hosts.
 func (r *Report) checkMadeNames(c *v1.Cluster, pools []v1.Pool) {
 	given, made := sets.New[string](), map[string]int{}
 	for i, pool := range pools {
-		if pool.Local == nil && pool.SSH == nil || pool.Size() > maxPool {
-			continue // the schema reports these
+		if pool.Size() > maxPool {
+			continue // the schema reports it
 		}
 		for _, m := range machine.OfPool(c, &pool) {
 			if m.Spec.NodeName != "" {
@@ -78,6 +91,8 @@ func (r *Report) checkRoleCounts(pools []v1.Pool) {
 		return
 	}
 	count := map[v1.Role]int{v1.RoleEtcd: 0, v1.RoleControlPlane: 0, v1.RoleWorker: 0}
+	// Any number of hosts may join, so a role that a join pool has cannot be counted.
+	joined := map[v1.Role]bool{}
 	for i := range pools {
 		// The schema reports these, and counts made without them would mislead.
 		if len(pools[i].Roles) == 0 || (pools[i].SSH != nil && len(pools[i].SSH.Hosts) == 0) {
@@ -88,17 +103,18 @@ func (r *Report) checkRoleCounts(pools []v1.Pool) {
 				return
 			}
 			count[role] += pools[i].Size()
+			joined[role] = joined[role] || pools[i].Join != nil
 		}
 	}
 	for _, role := range []v1.Role{v1.RoleEtcd, v1.RoleControlPlane} {
-		if count[role] == 0 {
+		if count[role] == 0 && !joined[role] {
 			r.errorf(poolsPath, "no machine has the %s role; give it to at least one", role)
 		}
 	}
-	if n := count[v1.RoleEtcd]; n > 0 && n%2 == 0 {
+	if n := count[v1.RoleEtcd]; n > 0 && n%2 == 0 && !joined[v1.RoleEtcd] {
 		r.warnf(poolsPath, "%d etcd members survive no more failures than %d would; use an odd number", n, n-1)
 	}
-	if count[v1.RoleWorker] == 0 {
+	if count[v1.RoleWorker] == 0 && !joined[v1.RoleWorker] {
 		r.warnf(poolsPath, "no machine has the worker role, so ordinary pods will stay Pending; give it to at least one")
 	}
 }
@@ -110,8 +126,15 @@ type hostChecker struct {
 	names, addresses sets.Set[string]
 }
 
+func (r *Report) newHostChecker(network ranges) hostChecker {
+	return hostChecker{report: r, network: network, names: sets.New[string](), addresses: sets.New[string]()}
+}
+
 func (h hostChecker) checkHost(at *field.Path, host v1.Host, pool *v1.Pool) {
 	h.report.checkMarks(at, host.NodeMarks, pool.Taints)
+	if host.FailureDomain != "" {
+		h.report.checkDomain(at.Child("failureDomain"), host.FailureDomain, host.NodeMarks)
+	}
 	if host.Name == "" {
 		return
 	}

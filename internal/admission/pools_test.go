@@ -5,9 +5,33 @@ import (
 	"testing"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/yaml"
 
 	v1 "stockman.dev/stockman/api/v1"
 )
+
+func TestEditsThatWouldWipeAHost(t *testing.T) {
+	read := func(fields string) *v1.Cluster {
+		var c v1.Cluster
+		if err := yaml.Unmarshal([]byte(cluster("pools: [{"+fields+"}]")), &c); err != nil {
+			t.Fatal(err)
+		}
+		return &c
+	}
+	old := read("name: p, roles: [etcd], ssh: {hosts: [{name: a, address: 192.0.2.1}]}")
+	for pool, want := range map[string]struct{ errors, warnings []string }{
+		"name: q, roles: [worker], ssh: {user: u, hosts: [{name: a, address: 192.0.2.1, port: 2}]}":      {},
+		"name: p, roles: [etcd], ssh: {hosts: [{name: a, address: a.test, internalAddress: 192.0.2.1}]}": {},
+		"name: p, roles: [etcd], ssh: {hosts: [{name: a, address: 192.0.2.2}]}":                          {warnings: []string{"c-a will be removed"}},
+		"name: p, roles: [etcd], ssh: {hosts: [{name: b, address: 192.0.2.1}]}":                          {warnings: []string{"c-a will be removed"}},
+		"name: q, roles: [etcd], local: {hosts: [{name: a}]}":                                            {errors: []string{"c-a would be wiped"}},
+	} {
+		var r Report
+		r.checkHostsKept(read(pool), old)
+		wantFindings(t, r.Errors, want.errors...)
+		wantFindings(t, r.Warnings, want.warnings...)
+	}
+}
 
 func TestMadeNames(t *testing.T) {
 	named := func(name string) v1.Pool {

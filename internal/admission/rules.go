@@ -60,6 +60,9 @@ func checkRules(obj metav1.Object) Report {
 	case *v1.Machine:
 		r.checkNamespace(obj)
 		r.checkMachine(obj)
+	case *v1.MachineTemplate:
+		r.checkNamespace(obj)
+		r.checkTemplate(obj)
 	case *v1.JoinToken:
 		r.checkNamespace(obj)
 		r.checkClusterRef(obj.Spec.ClusterName)

@@ -1,179 +1,215 @@
 package machine_test
 
 import (
-	"fmt"
-	"reflect"
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"pgregory.net/rapid"
 
 	v1 "stockman.dev/stockman/api/v1"
-	"stockman.dev/stockman/internal/machine"
+	"stockman.dev/stockman/internal/engine"
 )
 
-// drawCluster draws from few names, so that two draws have much in common.
-func drawCluster(t *rapid.T) *v1.Cluster {
-	cluster := &v1.Cluster{ObjectMeta: metav1.ObjectMeta{Namespace: "ns", Name: "c"}, Spec: v1.ClusterSpec{SelfManaged: &v1.SelfManaged{}}}
-	marks := rapid.SampledFrom([]v1.NodeMarks{{}, {Labels: map[string]string{"k": "v"}}, {Taints: []v1.Taint{{Key: "k", Effect: "NoSchedule"}}}})
-	numbers := rapid.Permutation([]int{1, 2, 3, 4, 5, 6, 7, 8, 9}).Draw(t, "hosts")
-	for _, name := range rapid.SliceOfDistinct(rapid.SampledFrom([]string{"a", "b", "c"}), rapid.ID).Draw(t, "pools") {
-		pool := v1.Pool{Name: name, Roles: v1.Roles{rapid.SampledFrom([]v1.Role{v1.RoleEtcd, v1.RoleWorker}).Draw(t, "role")}, NodeMarks: marks.Draw(t, "marks")}
-		source := rapid.SampledFrom([]string{"count", "local", "ssh"}).Draw(t, "source")
-		switch source {
-		case "count":
-			pool.Local, pool.Count = &v1.LocalPool{}, new(rapid.Int32Range(0, 3).Draw(t, "count"))
-		case "local":
-			pool.Local = &v1.LocalPool{}
-		case "ssh":
-			pool.SSH = &v1.SSHPool{}
-		}
-		for n := rapid.IntRange(1, 3).Draw(t, "size"); n > 0 && source != "count"; n, numbers = n-1, numbers[1:] {
-			var host v1.Host
-			if rapid.Bool().Draw(t, "named") {
-				host = v1.Host{Name: fmt.Sprint("h", numbers[0]), NodeMarks: marks.Draw(t, "marks")}
-			}
-			if pool.SSH != nil {
-				pool.SSH.Hosts = append(pool.SSH.Hosts, v1.SSHHost{Host: host, SSHAddress: v1.SSHAddress{SSHEndpoint: v1.SSHEndpoint{Address: fmt.Sprint("192.0.2.", numbers[0])}}})
-			} else {
-				pool.Local.Hosts = append(pool.Local.Hosts, host)
-			}
-		}
-		cluster.Spec.SelfManaged.Pools = append(cluster.Spec.SelfManaged.Pools, pool)
-	}
-	return cluster
-}
-
-// apply makes changes as the store would: a name that is taken is refused.
-func apply(machines []v1.Machine, changes machine.Changes) []v1.Machine {
-	named := func(m *v1.Machine) func(v1.Machine) bool {
-		return func(other v1.Machine) bool { return other.Name == m.Name }
-	}
-	for _, m := range changes.Create {
-		if !slices.ContainsFunc(machines, named(m)) {
-			machines = append(machines, *m)
-		}
-	}
-	for _, m := range changes.Update {
-		machines[slices.IndexFunc(machines, named(m))] = *m
-	}
-	for _, m := range changes.Delete {
-		machines = slices.DeleteFunc(machines, named(m))
-	}
-	return machines
-}
-
-func settled(cluster *v1.Cluster) []v1.Machine { return apply(nil, machine.Plan(cluster, nil)) }
-
-func TestPlanConverges(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
-		machines, cluster := settled(drawCluster(t)), drawCluster(t)
-		for range 2 { // a name may have to be freed before it is used again
-			machines = apply(machines, machine.Plan(cluster, machines))
-		}
-		size := 0
-		for _, pool := range cluster.Spec.SelfManaged.Pools {
-			size += pool.Size()
-		}
-		slices.SortFunc(machines, func(a, b v1.Machine) int { return strings.Compare(a.Name, b.Name) })
-		if len(machines) != size || size > 0 && !reflect.DeepEqual(machines, settled(cluster)) {
-			t.Fatalf("got %+v, want the %d of a fresh start", machines, size)
-		}
-		for _, m := range machines {
-			if m.Spec.Local != nil {
-				m.Spec.Local.Stopped = true // the user's own choice
-			}
-		}
-		if changes := machine.Plan(cluster, machines); !reflect.DeepEqual(changes, machine.Changes{}) {
-			t.Fatalf("still to do: %+v", changes)
-		}
-	})
-}
-
-func TestRemovingAHostLeavesTheOthersAlone(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
-		cluster := drawCluster(t)
-		machines := settled(cluster)
-		for p, pool := range cluster.Spec.SelfManaged.Pools {
-			for i := 0; pool.Count == nil && pool.Size() > 1 && i < pool.Size(); i++ {
-				smaller := cluster.DeepCopy()
-				var gone v1.Host
-				if pool := smaller.Spec.SelfManaged.Pools[p]; pool.SSH != nil {
-					gone = pool.SSH.Hosts[i].Host
-					pool.SSH.Hosts = slices.Delete(pool.SSH.Hosts, i, i+1)
-				} else {
-					gone = pool.Local.Hosts[i]
-					pool.Local.Hosts = slices.Delete(pool.Local.Hosts, i, i+1)
-				}
-				changes := machine.Plan(smaller, machines)
-				if len(changes.Create)+len(changes.Update) > 0 || len(changes.Delete) != 1 || changes.Delete[0].Spec.NodeName != gone.Name ||
-					pool.SSH != nil && changes.Delete[0].Spec.SSH.Address != pool.SSH.Hosts[i].Address {
-					t.Fatalf("removing host %d of pool %s gives %+v", i, pool.Name, changes)
-				}
-			}
-		}
-	})
-}
-
-func TestUsersMachineIsNeverTouched(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
-		machines, own := settled(drawCluster(t)), map[string]bool{}
-		for _, m := range machines {
-			if own[m.Name] = rapid.Bool().Draw(t, "the user's"); own[m.Name] {
-				delete(m.Labels, v1.LabelPool)
-			}
-		}
-		changes := machine.Plan(drawCluster(t), machines)
-		for _, m := range slices.Concat(changes.Update, changes.Delete) {
-			if own[m.Name] {
-				t.Fatalf("%s is touched", m.Name)
-			}
-		}
-	})
-}
-
-func onePool(pool v1.Pool) *v1.Cluster {
-	cluster := &v1.Cluster{Spec: v1.ClusterSpec{SelfManaged: &v1.SelfManaged{Pools: []v1.Pool{pool}}}}
-	cluster.Name = "c"
-	return cluster
-}
-
 func TestAReplacementArrivesFirst(t *testing.T) {
-	machines, renamed := settled(onePool(v1.Pool{Name: "old", Local: &v1.LocalPool{}})), onePool(v1.Pool{Name: "new", Local: &v1.LocalPool{}})
-	machines[0].Status.KubernetesVersion = "v1.37.0"
-	for range 2 {
-		if machines = apply(machines, machine.Plan(renamed, machines)); len(machines) != 2 {
-			t.Fatalf("the old machine must stay until the new one is a Node: %+v", machines)
-		}
+	s := newSite(t, "{name: old, roles: [etcd], local: {}}").settle().pools("{name: new, roles: [etcd], local: {}}")
+	s.want("+c-new-1 ?c-old-1")
+	s.want("?c-old-1")
+	s.advance().want("-c-old-1")
+}
+
+func TestADeadMemberLeavesBeforeItsReplacementArrives(t *testing.T) {
+	s := newSite(t, "{name: p, roles: [etcd], local: {hosts: [{name: a}, {name: b}, {name: c}]}}").settle()
+	s.pools("{name: p, roles: [etcd], local: {hosts: [{name: a}, {name: d}, {name: e}]}}")
+	s.set("c-b", engine.AgentAway)
+	s.set("c-c", engine.AwaitingAgent)
+	s.want("+c-d +c-e -c-b ?c-c")
+}
+
+func TestTheLastOfARoleIsKept(t *testing.T) {
+	s := newSite(t, "{name: p, roles: [etcd], local: {}}").settle()
+	s.pools("{name: q, roles: [etcd], join: {}}").want("?c-p-1", "no other has the etcd role")
+	s = newSite(t, "{name: p, roles: [control-plane], ssh: {hosts: [{name: a, address: old}]}}").settle()
+	s.pools("{name: p, roles: [control-plane], ssh: {hosts: [{name: a, address: new}]}}").want("?c-a", "under a new name")
+}
+
+func TestShrinking(t *testing.T) {
+	s := newSite(t, "{name: p, count: 6, local: {}}").settle()
+	s.machine("c-p-2").Status = v1.MachineStatus{}
+	s.set("c-p-1", engine.AgentAway)
+	s.set("c-p-3", engine.Queued)
+	s.set("c-p-4", engine.NodeNotReady)
+	s.machine("c-p-4").Status.Maintenance = &v1.Maintenance{}
+	s.pools("{name: p, count: 5, local: {}}").want("-c-p-2")
+	if got := s.pools("{name: p, count: 4, local: {}}").want("-c-p-1").Delete[0].Reason; got != "pool p shrinks to 4, and it is not Ready" {
+		t.Error(got)
 	}
-	machines[1].Status.KubernetesVersion = "v1.37.0"
-	if changes := machine.Plan(renamed, machines); len(changes.Delete) != 1 || changes.Delete[0].Name != "c-old-1" {
-		t.Errorf("got %+v", changes)
-	}
+	s.set("c-p-5", engine.AwaitingAgent)
+	s.pools("{name: p, count: 3, local: {}}").want("?c-p-6")
+	s.set("c-p-5", "")
+	s.want("-c-p-6")
+	s.advance().pools("{name: p, count: 4, local: {}}").want("+c-p-1")
 }
 
 // The engine lets no live member leave while a pool is pending, so a pool that
 // was pending until one had left would wait for ever.
-func TestAPoolIsNotPendingOnItsOwnLeavingMachine(t *testing.T) {
-	cluster := onePool(v1.Pool{Name: "etcd", Local: &v1.LocalPool{}})
-	machines := settled(cluster)
-	machines[0].DeletionTimestamp = new(metav1.Now())
-	if changes := machine.Plan(cluster, machines); !reflect.DeepEqual(changes, machine.Changes{}) {
-		t.Errorf("got %+v", changes)
+func TestALingeringMachineHoldsOnlyItsOwnName(t *testing.T) {
+	s := newSite(t, "{name: p, local: {}}, {name: q, local: {hosts: [{name: a}]}}").settle()
+	for i := range s.machines {
+		s.machines[i].DeletionTimestamp = new(metav1.Now())
+	}
+	s.want("+c-p-2")
+	if changes := s.want(""); !changes.Awaits("c-a") || changes.Awaits("c-p-1") {
+		t.Errorf("awaited: %v", changes.Awaited)
+	}
+	s.advance().want("+c-a")
+}
+
+func TestWhatChangesInPlace(t *testing.T) {
+	for name, pools := range map[string][2]string{
+		"roles and pool": {"name: p, roles: [etcd], local: {hosts: [{name: a}]}", "name: q, roles: [worker], local: {hosts: [{name: a}]}"},
+		"login":          {"name: p, ssh: {hosts: [{name: a, address: a}]}", "name: p, ssh: {user: u, bastion: {address: b}, hosts: [{name: a, address: a, port: 2, hostKey: k}]}"},
+		"same key":       {"name: p, ssh: {hosts: [{name: a, address: a, hostKey: t k}]}", "name: p, ssh: {hosts: [{name: a, address: b, hostKey: t k root}]}"},
+		"same node":      {"name: p, ssh: {hosts: [{name: a, address: 192.0.2.1}]}", "name: p, ssh: {hosts: [{name: a, address: b, internalAddress: 192.0.2.1}]}"},
+		"unnamed host":   {"name: p, ssh: {hosts: [{address: a}]}", "name: q, ssh: {hosts: [{address: a}]}"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := newSite(t, "{"+pools[0]+"}").settle()
+			m := &s.machines[0]
+			if m.Spec.Drained = true; m.Spec.Local != nil {
+				m.Spec.Local.Stopped = true
+			}
+			s.pools("{" + pools[1] + "}").want("~" + m.Name)
+			if s.want(""); !m.Spec.Drained || m.Spec.Local != nil && !m.Spec.Local.Stopped {
+				t.Errorf("the user's settings are lost: %+v", m.Spec)
+			}
+		})
 	}
 }
 
-func TestANamedHostMovesBetweenPoolsUnlessItsRolesChange(t *testing.T) {
-	in := func(pool string, role v1.Role) *v1.Cluster {
-		return onePool(v1.Pool{Name: pool, Roles: v1.Roles{role}, Local: &v1.LocalPool{Hosts: []v1.Host{{Name: "a"}}}})
+func TestHostsAtNewAddressesAreReplacedOneAtATime(t *testing.T) {
+	s := newSite(t, "{name: p, roles: [etcd], ssh: {hosts: [{name: a, address: a1}, {name: b, address: b1}]}}").settle()
+	s.pools("{name: p, roles: [etcd], ssh: {hosts: [{name: a, address: a2}, {name: b, address: b2}]}}").want("-c-a ?c-b")
+	s.want("?c-b")
+	s.advance().want("+c-a ?c-b")
+	s.advance().want("-c-b")
+	s.advance().want("+c-b")
+}
+
+func TestAPausedClusterIsLeftAlone(t *testing.T) {
+	s := newSite(t, "{name: p, local: {}}, {name: q, local: {}}").settle()
+	s.cluster.Spec.Paused = true
+	s.pools("{name: p, count: 2, roles: [worker], local: {}}").want("")
+}
+
+func TestAUsersMachineKeepsItsName(t *testing.T) {
+	s := newSite(t, "{name: p, local: {}}, {name: q, local: {hosts: [{name: a}]}}").settle()
+	for _, m := range s.machines {
+		delete(m.Labels, v1.LabelPool)
 	}
-	old := in("one", v1.RoleEtcd)
-	if changes := machine.Plan(in("two", v1.RoleEtcd), settled(old)); len(changes.Delete) > 0 || changes.Update[0].Labels[v1.LabelPool] != "two" {
-		t.Errorf("got %+v", changes)
+	s.want("+c-p-2", "machine c-a already has the name")
+}
+
+func TestJoinPools(t *testing.T) {
+	s := newSite(t, "{name: p, roles: [worker], join: {}}")
+	s.want("")
+	s.machines = make([]v1.Machine, 1)
+	s.read("{metadata: {name: c-a, labels: {stockman.dev/pool: p}}, spec: {clusterName: c, nodeName: a, roles: [worker], join: {}}}", &s.machines[0])
+	s.advance().want("")
+	s.pools("{name: p, roles: [worker], labels: {k: v}, join: {skipPackages: true}}").want("~c-a")
+	if spec := s.machines[0].Spec; spec.NodeName != "a" || spec.Labels["k"] != "v" || !spec.Join.SkipPackages {
+		t.Errorf("got %+v", spec)
 	}
-	if same, other := machine.Remade(in("two", v1.RoleEtcd), old), machine.Remade(in("two", v1.RoleWorker), old); len(same) > 0 || !slices.Equal(other, []string{"c-a"}) {
-		t.Errorf("remade: %v with the same roles, %v with others", same, other)
+	s.pools("").want("-c-a")
+	s.advance().want("")
+}
+
+func TestAnInventory(t *testing.T) {
+	s := newSite(t, "{name: p, roles: [worker], count: 2, template: {name: t}}")
+	s.want("", "there is no MachineTemplate t in namespace ns")
+	s.Neighbours = []v1.Machine{{ObjectMeta: metav1.ObjectMeta{Name: "other", DeletionTimestamp: new(metav1.Now())}}}
+	s.Neighbours[0].Spec.SSH = &v1.SSHMachine{SSHAddress: v1.SSHAddress{SSHEndpoint: v1.SSHEndpoint{Address: "A"}}}
+	s.template("ssh: {hosts: [{address: a}, {address: b, name: bee}]}").want("+c-p-1", "has 1 of its 2 machines")
+	if m := s.machine("c-p-1"); m.Spec.SSH.Address != "b" || m.NodeName() != "bee" {
+		t.Errorf("got %+v", m.Spec)
+	}
+	s.Neighbours = nil
+	s.want("+c-p-2")
+
+	s.advance().template("ssh: {user: u, hosts: [{address: b, name: renamed}, {address: c}]}").want("~c-p-1", "c-p-2 is kept")
+	s.template("local: {}").want("", "c-p-1 is kept", "c-p-2 is kept")
+	s.Templates = nil
+	s.want("", "there is no MachineTemplate")
+
+	s.template("ssh: {user: u, hosts: [{address: a}, {address: b}]}").settle()
+	s.pools("{name: q, roles: [worker], count: 2, template: {name: t}}").want("?c-p-1 ?c-p-2", "has 0 of its 2", "machine remove c-p-1", "machine remove c-p-2")
+}
+
+func TestEtcdIsSpreadOverTheWholeCluster(t *testing.T) {
+	s := newSite(t, `{name: p, roles: [etcd], local: {hosts: [{name: a, failureDomain: east}]}},
+		{name: q, roles: [etcd], count: 2, template: {name: t}}`)
+	s.template("ssh: {hosts: [{address: a, failureDomain: east}, {address: b, failureDomain: west}, {address: c, failureDomain: west}, {address: d, failureDomain: north}]}")
+	s.settle()
+	if got := []string{zone(s.machine("c-a")), zone(s.machine("c-q-1")), zone(s.machine("c-q-2"))}; !slices.Equal(got, []string{"east", "west", "north"}) {
+		t.Error(got)
+	}
+}
+
+func TestAutomaticReplacement(t *testing.T) {
+	s := newSite(t, "{name: p, roles: [etcd, control-plane], count: 5, local: {}, autoReplace: {}}").settle()
+	s.set("c-p-2", engine.AgentAway)
+	s.set("c-p-3", engine.NodeNotReady)
+	if again := s.want("").Again; !again.Equal(epoch.Add(10 * time.Minute)) {
+		t.Errorf("again at %v", again)
+	}
+	s.Now = epoch.Add(10 * time.Minute)
+	if got := s.want("-c-p-2").Delete[0].Reason; !strings.Contains(got, "its agent has been away for 10m") {
+		t.Error(got)
+	}
+	s.want("+c-p-6")
+	s.want("")
+	s.set("c-p-6", "")
+	s.want("") // the first has yet to leave
+	s.machine("c-p-2").Finalizers = []string{v1.FinalizerHost}
+	s.want("-c-p-3")
+}
+
+func TestWhatIsNotReplaced(t *testing.T) {
+	because := func(reason engine.Reason) func(*site) {
+		return func(s *site) { s.set("c-p-1", reason); s.Now = s.Now.Add(time.Hour) }
+	}
+	const worker = "count: 3, local: {}, roles: [worker]"
+	for name, test := range map[string]struct {
+		pool     string
+		change   func(*site)
+		problems []string
+	}{
+		"stopped":         {worker, because(engine.MachineStopped), nil},
+		"queued":          {worker, because(engine.Queued), nil},
+		"broken config":   {worker, because(engine.ComponentFailing), nil},
+		"unheard":         {worker, because(engine.AwaitingAgent), nil},
+		"just started":    {worker, func(s *site) { because(engine.MachineStopped)(s); s.set("c-p-1", engine.AgentAway) }, nil},
+		"drained":         {worker, func(s *site) { s.machines[0].Spec.Drained = true }, nil},
+		"in maintenance":  {worker, func(s *site) { s.machines[0].Status.Maintenance = &v1.Maintenance{} }, nil},
+		"never a Node":    {worker, func(s *site) { s.machines[0].Status.KubernetesVersion = "" }, nil},
+		"server was down": {worker, func(s *site) { s.Started = s.Now.Add(-time.Minute) }, nil},
+		"paused":          {worker, func(s *site) { s.cluster.Spec.Paused = true }, nil},
+		"no API":          {worker, func(s *site) { s.cluster.Status.Conditions[0].Status = metav1.ConditionFalse }, nil},
+		"over the cap":    {worker, func(s *site) { s.set("c-p-2", engine.AgentAway) }, []string{"2 machines are unhealthy"}},
+		"quorum":          {"count: 3, local: {}, roles: [etcd]", func(s *site) { s.set("c-p-2", engine.MachineStopped) }, []string{"no quorum"}},
+		"two members":     {"count: 2, local: {}, roles: [etcd]", func(*site) {}, []string{"no quorum"}},
+		"last API":        {"local: {}, roles: [control-plane]", func(*site) {}, []string{"no other control-plane"}},
+		"no spare host":   {"template: {name: t}", func(*site) {}, []string{"no free host"}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := newSite(t, "{name: p, autoReplace: {}, "+test.pool+"}").template("ssh: {hosts: [{address: a}]}").settle()
+			s.set("c-p-1", engine.AgentAway)
+			if s.Now = epoch.Add(time.Hour); test.pool == worker && summary(s.plan()) != "-c-p-1" {
+				t.Fatal("it would not be replaced anyway")
+			}
+			test.change(s)
+			s.want("", test.problems...)
+		})
 	}
 }

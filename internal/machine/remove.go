@@ -32,6 +32,7 @@ func (p *planner) remove() {
 		case !inService(m):
 			p.Delete = append(p.Delete, change)
 			continue
+		case last && swap && swapping: // the one before it is on its way
 		case last:
 			p.problem(poolOf(m), "machine %s is kept, since no other has the %s role; add one that has, under a new name", m.Name, role)
 		case deadMember(m), !p.surplus[m.Name].doubtful && !arriving && short < 0 && (!swap || !swapping):
