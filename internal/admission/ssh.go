@@ -7,6 +7,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	v1 "stockman.dev/stockman/api/v1"
+	"stockman.dev/stockman/internal/machine/ssh"
 )
 
 var userName = regexp.MustCompile(`^[\pL\pN_][-\pL\pN_.@\\$]*$`)
@@ -15,6 +16,7 @@ func (r *Report) checkSignIn(at *field.Path, login v1.SSHLogin, bastion *v1.SSHB
 	r.checkLogin(at, login)
 	if bastion != nil {
 		r.checkLogin(at.Child("bastion"), bastion.SSHLogin)
+		r.checkSSHEndpoint(at.Child("bastion"), bastion.SSHEndpoint)
 	}
 }
 
@@ -28,13 +30,21 @@ func (r *Report) checkLogin(at *field.Path, login v1.SSHLogin) {
 	}
 }
 
-func (r *Report) checkAddress(at *field.Path, host v1.SSHAddress) {
+func (r *Report) checkSSHEndpoint(at *field.Path, host v1.SSHEndpoint) {
 	switch ip, isIP := parseIP(host.Address); {
 	case !isIP && !isDNSName(host.Address):
 		r.errorf(at.Child("address"), "%s is neither an IP address nor a DNS name; write one of those, with no user or port", brief(host.Address))
 	case isIP && (ip.IsUnspecified() || ip.IsMulticast()):
 		r.errorf(at.Child("address"), "%s is not the address of one host; write the host's own", ip)
 	}
+	// Not quoted, in case a private key was pasted here.
+	if _, _, err := ssh.ParseHostKey(host.HostKey); err != nil && host.HostKey != "" {
+		r.errorf(at.Child("hostKey"), "%v; write the line in the host's /etc/ssh/ssh_host_ed25519_key.pub, or its SHA256:... fingerprint", err)
+	}
+}
+
+func (r *Report) checkAddress(at *field.Path, host v1.SSHAddress) {
+	r.checkSSHEndpoint(at, host.SSHEndpoint)
 	if host.InternalAddress == "" {
 		return
 	}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -28,6 +29,21 @@ func addFileFlags(cmd *cobra.Command, required bool) *fileFlags {
 	cmd.Flags().StringVar(&f.options.KubernetesVersion, "kubernetes-version", "", "use this version in place of the file's")
 	if required {
 		_ = cmd.MarkFlagRequired("file") // fails only for a flag that does not exist
+	}
+	return f
+}
+
+// withKeys is for a command that stores the file, and so the SSH keys that it names.
+func (f *fileFlags) withKeys() *fileFlags {
+	f.options.OpenKey = func(path string) (io.ReadCloser, error) {
+		if rest, ok := strings.CutPrefix(path, "~/"); ok {
+			user, err := findCaller()
+			if err != nil {
+				return nil, err
+			}
+			path = filepath.Join(user.home, rest)
+		}
+		return os.Open(path)
 	}
 	return f
 }
@@ -97,7 +113,7 @@ func (a *app) apply() *cobra.Command {
 		Use: "apply -f FILE", Short: "Create or change what a file describes, and wait for it", Args: arguments(0, 0),
 		Example: "  stockman apply -f examples/ha.yaml\n  stockman apply -f cluster.yml --local --no-wait",
 	}
-	f, w := addFileFlags(cmd, true), a.addWaitFlag(cmd)
+	f, w := addFileFlags(cmd, true).withKeys(), a.addWaitFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		file, err := a.read(f)
 		if err != nil {
@@ -128,6 +144,12 @@ func sources(file *manifest.File) (local, hosts bool) {
 	for _, cluster := range file.Clusters() {
 		for _, pool := range cluster.Spec.SelfManaged.Pools {
 			local, hosts = local || pool.Local != nil, hosts || pool.SSH != nil || pool.Join != nil
+			if pool.Template == nil {
+				continue
+			}
+			if template := file.Template(cluster.Namespace, pool.Template.Name); template != nil {
+				local, hosts = local || template.Spec.Local != nil, hosts || template.Spec.SSH != nil
+			}
 		}
 	}
 	for _, machine := range file.Machines() {

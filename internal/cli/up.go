@@ -40,7 +40,7 @@ packages that it installs on Debian and Ubuntu.`,
   sudo stockman up -f examples/ha.yaml
   sudo stockman up -f cluster.yml --local --kubernetes-version v1.37`,
 	}
-	f, flags, w := addFileFlags(cmd, false), addServerFlags(cmd), a.addWaitFlag(cmd)
+	f, flags, w := addFileFlags(cmd, false).withKeys(), addServerFlags(cmd), a.addWaitFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
 		ctx := cmd.Context()
 		// All that can be refused is, before anything is made.

@@ -1,13 +1,22 @@
 package manifest
 
-import "k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+import (
+	"maps"
+	"slices"
 
-// localize puts local machines in place of the SSH hosts of an object that has
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+)
+
+// sshAddressKeys are those of a v1.SSHHost that are not a v1.Host's.
+var sshAddressKeys = []string{"address", "port", "hostKey", "internalAddress"}
+
+// localize puts local machines in place of the real hosts of an object that has
 // passed its checks, and reports whether there were any.
 func localize(obj *unstructured.Unstructured) bool {
 	spec, _ := obj.Object["spec"].(map[string]any)
-	if obj.GetKind() == "Machine" && spec["ssh"] != nil {
+	if obj.GetKind() == "Machine" && (spec["ssh"] != nil || spec["join"] != nil) {
 		delete(spec, "ssh")
+		delete(spec, "join")
 		spec["local"] = map[string]any{}
 		return true
 	}
@@ -17,6 +26,12 @@ func localize(obj *unstructured.Unstructured) bool {
 		if ssh, ok := pool["ssh"].(map[string]any); ok {
 			localizePool(pool, mappings(ssh["hosts"]))
 			changed = true
+		} else if pool["join"] != nil { // the file does not say how many will join
+			delete(pool, "join")
+			pool["local"], pool["count"], changed = map[string]any{}, int64(1), true
+		} else if pool["template"] != nil { // which may be on the server, and list real hosts
+			delete(pool, "template")
+			pool["local"], changed = map[string]any{}, true
 		}
 	}
 	return changed
@@ -24,14 +39,11 @@ func localize(obj *unstructured.Unstructured) bool {
 
 func localizePool(pool map[string]any, sshHosts []map[string]any) {
 	hosts, alike := make([]any, len(sshHosts)), true
-	for i, sshHost := range sshHosts {
-		host := map[string]any{}
-		for _, key := range []string{"name", "labels", "taints"} {
-			if value := sshHost[key]; value != nil && value != "" && !isEmpty(value) {
-				host[key], alike = value, false
-			}
-		}
-		hosts[i] = host
+	for i, host := range sshHosts {
+		maps.DeleteFunc(host, func(key string, value any) bool {
+			return slices.Contains(sshAddressKeys, key) || value == nil || value == "" || isEmpty(value)
+		})
+		hosts[i], alike = host, alike && len(host) == 0
 	}
 	delete(pool, "ssh")
 	if alike {

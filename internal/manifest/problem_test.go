@@ -158,7 +158,7 @@ func TestSecretsNeverShowInErrors(t *testing.T) {
 		secret + "stringData:\n  a: MARKED\xff",
 		secret + "stringdata: {a: MARKED}",
 		cleanRKE1 + "  etcd: {key: MARKED}",
-		cleanRKE1 + "bastion_host: {address: b, ssh_key: MARKED}",
+		cleanRKE1 + "bastion_host: {address: b, port: x, ssh_key: MARKED}",
 		cleanRKE1 + "private_registries: [{pasword: MARKED}]",
 		edit(t, cleanRKE1, "port: 2222", "ssh_key: [MARKED]"),
 	} {

@@ -24,10 +24,14 @@ import (
 type Options struct {
 	// Namespace is for objects that name none. Empty means "default".
 	Namespace string
-	// Local puts local machines in place of every SSH host.
+	// Local puts local machines in place of every real host.
 	Local bool
 	// KubernetesVersion, if set, replaces that of every Cluster.
 	KubernetesVersion string
+	// OpenKey, if set, opens the SSH keys that a cluster.yml names, and those then
+	// become Secrets. It is for commands that store the file, and is never called
+	// with Local.
+	OpenKey func(path string) (io.ReadCloser, error)
 }
 
 // File is a file that has passed every check that needs no server.
@@ -42,8 +46,8 @@ type File struct {
 var sharedChecker = sync.OnceValues(admission.NewChecker)
 
 // Read reads and checks a file, which its messages call name. It opens no other
-// file. Any error is a Problems, which holds all of the file's errors and quotes
-// no secret.
+// file itself. Any error is a Problems, which holds all of the file's errors and
+// quotes no secret.
 func Read(name string, r io.Reader, opts Options) (*File, error) {
 	checker, err := sharedChecker()
 	if err != nil {
@@ -71,7 +75,7 @@ func Read(name string, r io.Reader, opts Options) (*File, error) {
 }
 
 // firstKinds are those that other objects refer to, in the order of applying.
-var firstKinds = []string{"Namespace", "Secret", "Release", "Cluster"}
+var firstKinds = []string{"Namespace", "Secret", "Release", "MachineTemplate", "Cluster"}
 
 func rank(obj *unstructured.Unstructured) int {
 	if i := slices.Index(firstKinds, obj.GetKind()); i >= 0 {

@@ -29,13 +29,13 @@ spec:
         roles: [etcd, control-plane, worker]
         labels: {rack: "010", fast: "true", spare: ""}
         ssh:
-          user: ubuntu
+          useAgent: true
           hosts:
             - {address: a.test, port: 2222, name: first}
       - name: work
         roles: [worker]
         ssh:
-          user: ubuntu
+          useAgent: true
           hosts: [{address: b.test}, {address: c.test}]
     components:
       kubelet:
@@ -135,8 +135,8 @@ func TestVariantsReadLikeTheCleanFile(t *testing.T) {
 	native := savedAs(t, clean)
 	native["YAML 1.1 boolean"] = edit(t, clean, "false", "No")
 	native["null field"] = edit(t, clean, "    components:", "    network:\n    components:")
-	native["merge"] = edit(t, clean, "        ssh:\n          user: ubuntu\n          hosts:\n", "        ssh: &login\n          user: ubuntu\n          hosts:\n",
-		"user: ubuntu\n          hosts: [", "<<: *login\n          hosts: [")
+	native["merge"] = edit(t, clean, "        ssh:\n          useAgent: true\n          hosts:\n", "        ssh: &login\n          useAgent: true\n          hosts:\n",
+		"useAgent: true\n          hosts: [", "<<: *login\n          hosts: [")
 	native["List"] = "apiVersion: v1\nkind: List\nmetadata: {resourceVersion: ''}\nitems:\n- " + strings.ReplaceAll(clean, "\n", "\n  ")
 	native["export"] = edit(t, clean, "  annotations: {", `  uid: u
   resourceVersion: "7"
@@ -159,7 +159,7 @@ func TestVariantsReadLikeTheCleanFile(t *testing.T) {
 	}
 }
 
-const machine = "{apiVersion: stockman.dev/v1, kind: Machine, metadata: {name: m}, spec: {clusterName: shop, roles: [worker], ssh: {address: d.test}}}\n"
+const machine = "{apiVersion: stockman.dev/v1, kind: Machine, metadata: {name: m}, spec: {clusterName: shop, roles: [worker], ssh: {address: d.test, useAgent: true}}}\n"
 
 func TestOrderAndNamespaces(t *testing.T) {
 	file := mustRead(t, strings.Join([]string{
@@ -182,9 +182,9 @@ func TestOrderAndNamespaces(t *testing.T) {
 func TestLocalAndVersionOptions(t *testing.T) {
 	file := mustRead(t, edit(t, clean, "v1.30", "v1.15.2")+"---\n"+machine, Options{Local: true, KubernetesVersion: "1.37"})
 	want := mustRead(t, edit(t, clean, "v1.30", "v1.37",
-		"ssh:\n          user: ubuntu\n          hosts:\n            - {address: a.test, port: 2222, name: first}", "local: {hosts: [{name: first}]}",
-		"ssh:\n          user: ubuntu\n          hosts: [{address: b.test}, {address: c.test}]", "local: {}\n        count: 2",
-	)+"---\n"+edit(t, machine, "ssh: {address: d.test}", "local: {}"), Options{})
+		"ssh:\n          useAgent: true\n          hosts:\n            - {address: a.test, port: 2222, name: first}", "local: {hosts: [{name: first}]}",
+		"ssh:\n          useAgent: true\n          hosts: [{address: b.test}, {address: c.test}]", "local: {}\n        count: 2",
+	)+"---\n"+edit(t, machine, "ssh: {address: d.test, useAgent: true}", "local: {}"), Options{})
 	if diff := cmp.Diff(want.Objects, file.Objects); diff != "" || len(file.Warnings) > 0 {
 		t.Errorf("warnings %q, and the objects differ:\n%s", file.Warnings, diff)
 	}
@@ -195,7 +195,7 @@ func TestWarningsPointAtTheUsersLines(t *testing.T) {
 	wantLines(t, mustRead(t, text, Options{}).Warnings,
 		"f:2: kubernetes_version: v1.30.1 is not the built-in release",
 		"f:2: kubernetes_version: v1.30.1-rancher1-1 means upstream Kubernetes v1.30.1",
-		"f:4: nodes[0]: Stockman takes the SSH key from the Secret shop-ssh",
+		"f:4: nodes[0]: up and apply put the SSH key in the Secret shop-ssh",
 		"f:11: addons: has no effect")
 	wantLines(t, mustRead(t, text, Options{Local: true, KubernetesVersion: "v1.37"}).Warnings, "f:11: addons: has no effect")
 }

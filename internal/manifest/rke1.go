@@ -7,6 +7,7 @@ import (
 	structural "k8s.io/apiextensions-apiserver/pkg/apiserver/schema"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"stockman.dev/stockman/internal/admission"
@@ -16,7 +17,6 @@ import (
 func (rd *reader) readRKE1(document *node) {
 	translation := rke1.Translate(document.object(&structural.Structural{}), rke1.Options{
 		Namespace:     rd.opts.Namespace,
-		Rehearsal:     rd.opts.Local,
 		IgnoreVersion: rd.opts.KubernetesVersion != "",
 	})
 	faulty := sets.New[string]()
@@ -31,20 +31,32 @@ func (rd *reader) readRKE1(document *node) {
 		rd.warnings = append(rd.warnings, Problem{rd.file, document.lineOf(f.Field), f.Field, f.Message})
 	}
 
+	for _, secret := range translation.Secrets {
+		switch field := secret.Key.Field; {
+		case rd.opts.Local || len(translation.Errors) > 0:
+		case rd.opts.OpenKey == nil:
+			rd.warnings = append(rd.warnings, Problem{rd.file, document.lineOf(field), field, secret.Advice(rd.opts.Namespace)})
+		default:
+			rd.makeSecret(document, secret)
+		}
+	}
+
 	content, err := runtime.DefaultUnstructuredConverter.ToUnstructured(translation.Cluster)
 	if err != nil {
 		rd.errorf(document.line, "", "%v", err)
 		return
 	}
 	dropServerFields(content)
-	isCluster := func(kind *admission.Kind) bool {
-		return kind.GroupVersionKind == translation.Cluster.GroupVersionKind()
-	}
 	rd.admit(&object{
 		Unstructured: &unstructured.Unstructured{Object: content},
-		kind:         rd.kinds[slices.IndexFunc(rd.kinds, isCluster)],
+		kind:         rd.kind(translation.Cluster.GroupVersionKind()),
 		document:     document,
 		origin:       translation.Origin,
 		faulty:       faulty,
 	})
+}
+
+// kind returns one that is served.
+func (rd *reader) kind(gvk schema.GroupVersionKind) *admission.Kind {
+	return rd.kinds[slices.IndexFunc(rd.kinds, func(kind *admission.Kind) bool { return kind.GroupVersionKind == gvk })]
 }

@@ -12,6 +12,16 @@ func (f *File) Clusters() []*v1.Cluster { return typed[v1.Cluster](f, "Cluster")
 // Machines returns copies of the file's Machines, which have no defaults.
 func (f *File) Machines() []*v1.Machine { return typed[v1.Machine](f, "Machine") }
 
+// Template returns a copy of one of the file's MachineTemplates, or nil.
+func (f *File) Template(namespace, name string) *v1.MachineTemplate {
+	for _, template := range typed[v1.MachineTemplate](f, "MachineTemplate") {
+		if template.Namespace == namespace && template.Name == name {
+			return template
+		}
+	}
+	return nil
+}
+
 func typed[T any](f *File, kind string) []*T {
 	var found []*T
 	for _, obj := range f.Objects {

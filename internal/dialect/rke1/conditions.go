@@ -32,10 +32,6 @@ func keyUnset(key string) fate.Condition {
 	}
 }
 
-func inRehearsal(rehearsal bool) fate.Condition {
-	return fate.Condition{Text: "`--local` is given", Holds: func(fate.Value) bool { return rehearsal }}
-}
-
 // isDNSAddress holds for the address at which Stockman puts the cluster's DNS.
 func isDNSAddress(file fate.Value) fate.Condition {
 	return fate.Condition{

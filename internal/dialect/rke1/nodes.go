@@ -47,13 +47,12 @@ func (s roleSet) native() v1.Roles {
 
 // group is what the nodes of one pool share.
 type group struct {
-	roles  roleSet
-	user   string
-	secret string
+	roles roleSet
+	login login
 }
 
 // pools groups the nodes, in the order in which each group first appears.
-func (t *Translation) pools(file fate.Value, opts Options) []v1.Pool {
+func (t *Translation) pools(file fate.Value) []v1.Pool {
 	list := file.Get("nodes")
 	t.origins[selfManaged+".pools"] = list.Path
 	nodes, isList := list.Items()
@@ -63,12 +62,12 @@ func (t *Translation) pools(file fate.Value, opts Options) []v1.Pool {
 
 	var pools []v1.Pool
 	index, taken := map[group]int{}, map[roleSet]int{}
-	keys := keyring{translation: t, file: file, opts: opts, secrets: map[sshKey]string{}}
+	certificate := t.source(file, "ssh_cert", Source{})
 	for _, node := range nodes {
 		if _, isMapping := node.Keys(); !isMapping {
 			continue // the walk has reported it
 		}
-		g := group{roles: t.roles(node.Get("role")), user: t.Text(node.Get("user")), secret: keys.secretFor(node)}
+		g := group{roles: t.roles(node.Get("role")), login: t.login(file, node, certificate)}
 		i, exists := index[g]
 		if !exists {
 			i = len(pools)
@@ -79,7 +78,32 @@ func (t *Translation) pools(file fate.Value, opts Options) []v1.Pool {
 		ssh := pools[i].SSH
 		ssh.Hosts = append(ssh.Hosts, t.host(fmt.Sprintf("%s.ssh.hosts[%d]", poolPath(i), len(ssh.Hosts)), node))
 	}
+	bastion := t.bastion(file, certificate)
+	for i := range pools {
+		pools[i].SSH.Bastion = bastion
+		at := poolPath(i) + ".ssh.bastion"
+		t.origins[at] = "bastion_host"
+		for _, key := range []string{"address", "port", "user"} {
+			t.origins[at+"."+key] = "bastion_host." + key
+		}
+	}
 	return pools
+}
+
+// bastion is nil without an address, since "rke config" writes the other keys anyway.
+func (t *Translation) bastion(file fate.Value, certificate Source) *v1.SSHBastion {
+	host := file.Get("bastion_host")
+	address := t.Text(host.Get("address"))
+	if address == "" {
+		return nil
+	}
+	if !t.source(host, "ssh_key", Source{}).IsZero() {
+		certificate = Source{} // which is for the nodes' key
+	}
+	return &v1.SSHBastion{
+		SSHLogin:    t.login(file, host, certificate).native(),
+		SSHEndpoint: v1.SSHEndpoint{Address: address, Port: t.port(host.Get("port"))},
+	}
 }
 
 func poolPath(i int) string { return fmt.Sprintf("%s.pools[%d]", selfManaged, i) }
@@ -99,7 +123,7 @@ func (t *Translation) pool(at string, first fate.Value, g group, name string) v1
 	return v1.Pool{
 		Name:  name,
 		Roles: g.roles.native(),
-		SSH:   &v1.SSHPool{SSHLogin: v1.SSHLogin{User: g.user, KeySecretRef: &v1.SecretRef{Name: g.secret}}},
+		SSH:   &v1.SSHPool{SSHLogin: g.login.native()},
 	}
 }
 
@@ -129,7 +153,7 @@ func (t *Translation) host(at string, node fate.Value) v1.SSHHost {
 	t.origins[at] = node.Path
 	var host v1.SSHHost
 	host.Address = t.take(at+".address", node.Get("address"))
-	host.Port = t.port(at+".port", node.Get("port"))
+	host.Port, t.origins[at+".port"] = t.port(node.Get("port")), node.Get("port").Path
 	if internal := t.take(at+".internalAddress", node.Get("internal_address")); internal != host.Address {
 		host.InternalAddress = internal
 	}
@@ -152,8 +176,8 @@ func (t *Translation) host(at string, node fate.Value) v1.SSHHost {
 }
 
 // port gives 0 for the usual port, which the native API then leaves out.
-func (t *Translation) port(native string, v fate.Value) int32 {
-	text := t.take(native, v)
+func (t *Translation) port(v fate.Value) int32 {
+	text := t.Text(v)
 	port, err := strconv.ParseInt(cmp.Or(text, "0"), 10, 32)
 	if err != nil {
 		t.Errorf(v, "%.40q is not a port; use a number from 1 to 65535", text)

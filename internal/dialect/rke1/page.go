@@ -10,4 +10,4 @@ import (
 var intro string
 
 // Page returns the text of docs/compatibility/rke1.md.
-func Page() string { return table(fate.Value{}, false).Page(intro) }
+func Page() string { return table(fate.Value{}).Page(intro) }

@@ -29,9 +29,6 @@ const (
 type Options struct {
 	// Namespace is the Cluster's.
 	Namespace string
-	// Rehearsal is true when local machines will stand in for the hosts, so that
-	// nothing needs to be said about reaching them.
-	Rehearsal bool
 	// IgnoreVersion is true when the caller will set the Kubernetes version.
 	IgnoreVersion bool
 }
@@ -42,6 +39,8 @@ type Translation struct {
 	// Cluster holds all that could be translated, even when there are Errors, so
 	// that admission can add its own. It has not been checked.
 	Cluster *v1.Cluster
+	// Secrets say where the Cluster's SSH keys are.
+	Secrets []Secret
 
 	// origins maps a path in Cluster to the path in the input that it came from.
 	origins map[string]string
@@ -50,14 +49,14 @@ type Translation struct {
 // Recognizes reports whether a document with these top-level keys, and with no
 // kind, is meant as a cluster.yml.
 func Recognizes(keys []string) bool {
-	return slices.ContainsFunc(keys, table(fate.Value{}, false).Knows)
+	return slices.ContainsFunc(keys, table(fate.Value{}).Knows)
 }
 
 // Translate turns a cluster.yml into a Cluster. Wherever RKE1 wants text, input
 // may hold a number or boolean only if that prints as the user wrote it.
 func Translate(input map[string]any, opts Options) *Translation {
 	file := fate.Value{Data: input}
-	t := &Translation{Report: table(file, opts.Rehearsal).Walk(file), origins: map[string]string{}}
+	t := &Translation{Report: table(file).Walk(file), origins: map[string]string{}}
 	t.Cluster = &v1.Cluster{
 		TypeMeta: metav1.TypeMeta{APIVersion: v1.GroupVersion.String(), Kind: "Cluster"},
 		ObjectMeta: metav1.ObjectMeta{
@@ -69,11 +68,12 @@ func Translate(input map[string]any, opts Options) *Translation {
 		t.Cluster.Spec.KubernetesVersion = t.version(file.Get("kubernetes_version"))
 	}
 	t.Cluster.Spec.SelfManaged = &v1.SelfManaged{
-		Pools:      t.pools(file, opts),
+		Pools:      t.pools(file),
 		Network:    t.network(file),
 		API:        v1.API{SANs: t.sans(file.Get("authentication", "sans"))},
 		Components: t.components(file.Get("services")),
 	}
+	t.Cluster.Spec.SelfManaged.UpgradeStrategy = t.strategy(file.Get("upgrade_strategy"), t.Cluster.Spec.SelfManaged.Pools)
 	return t
 }
 
@@ -92,6 +92,14 @@ func (t *Translation) Origin(native string) string {
 func (t *Translation) take(native string, v fate.Value) string {
 	t.origins[native] = v.Path
 	return t.Text(v)
+}
+
+// flag returns v as a boolean.
+func (t *Translation) flag(v fate.Value) bool {
+	if !v.IsZero() && !isTrue.Holds(v) && !isFalse.Holds(v) {
+		t.Errorf(v, "is not a boolean; write true or false")
+	}
+	return isTrue.Holds(v)
 }
 
 // takeMap returns v as the map of text for the native path.

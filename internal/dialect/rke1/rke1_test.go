@@ -102,7 +102,7 @@ spec:
 	if diff := cmp.Diff(&want, got.Cluster); diff != "" || len(got.Errors) > 0 {
 		t.Errorf("errors %q, and the cluster differs:\n%s", got.Errors, diff)
 	}
-	if diff := cmp.Diff([]string{"kubernetes_version", "ssh_key_path", "nodes[3].ssh_key_path"}, fields(got.Warnings)); diff != "" {
+	if diff := cmp.Diff([]string{"kubernetes_version"}, fields(got.Warnings)); diff != "" {
 		t.Errorf("warnings:\n%s", diff)
 	}
 	for native, origin := range map[string]string{
@@ -119,34 +119,37 @@ spec:
 }
 
 func TestEveryHonouredKeyChangesTheCluster(t *testing.T) {
-	for _, row := range table(fate.Value{}, false) {
+	for _, row := range table(fate.Value{}) {
 		if row.Fate != fate.Honoured {
 			continue
 		}
-		// A key shows in the Cluster only by differing from another node's.
-		input := parse(t, "nodes: [{address: a, role: [etcd], taints: [{key: k}]}, {address: b, role: [worker], ssh_key_path: ~/.ssh/id_rsa}]")
+		input := parse(t, "{nodes: [{address: a, role: [etcd], taints: [{key: k}]}], bastion_host: {address: b}}")
 		var value any = "changed"
 		switch row.Path[strings.LastIndex(row.Path, ".")+1:] {
 		case "labels", "extra_args":
 			value = map[string]any{"k": "v"}
 		case "role", "sans":
 			value = []any{"worker"}
-		case "port":
+		case "port", "max_unavailable_worker", "max_unavailable_controlplane", "grace_period", "timeout":
 			value = "2222"
+		case "ssh_agent_auth", "drain", "force", "delete_local_data":
+			value = true
+		case "ignore_daemonsets":
+			value = false
 		case "flannel_backend_type":
 			set(input, "network.plugin", "flannel")
 		}
-		before := Translate(input, Options{Rehearsal: true})
+		before := Translate(input, Options{})
 		set(input, row.Path, value)
-		after := Translate(input, Options{Rehearsal: true})
-		if cmp.Equal(before.Cluster, after.Cluster) || len(after.Errors)+len(after.Warnings) > 0 {
+		after := Translate(input, Options{})
+		if cmp.Equal(before.Cluster, after.Cluster) && cmp.Equal(before.Secrets, after.Secrets) || len(after.Errors)+len(after.Warnings) > 0 {
 			t.Errorf("%s: want a change and no findings; got %q", row.Path, after.Report)
 		}
 	}
 }
 
 func TestEveryOtherKeyIsReportedUnlessEmpty(t *testing.T) {
-	for _, row := range table(fate.Value{}, false) {
+	for _, row := range table(fate.Value{}) {
 		if row.Fate == fate.Honoured {
 			continue
 		}
@@ -163,7 +166,7 @@ func TestEveryOtherKeyIsReportedUnlessEmpty(t *testing.T) {
 			input := parse(t, oneNode)
 			set(input, row.Path, value)
 			file := fate.Value{Data: input}
-			return table(file, false).Walk(file)
+			return table(file).Walk(file)
 		}
 
 		got := report(value)
@@ -201,7 +204,7 @@ services:
     secrets_encryption_config: {enabled: true}
     audit_log: {enabled: false, configuration: {max_age: 6}}
   kubelet: {cluster_domain: cluster.local, cluster_dns_server: 10.96.0.10}
-`), Options{Rehearsal: true})
+`), Options{})
 	if len(got.Errors)+len(got.Warnings) > 0 || got.Cluster.Name != "local" {
 		t.Errorf("cluster %s: %q", got.Cluster.Name, got.Report)
 	}
@@ -214,15 +217,63 @@ func TestErrors(t *testing.T) {
 		"nodes: [a]":                        "nodes[0]",
 		"nodes: [{address: a}]":             "nodes[0].role",
 		"nodes: [{address: a, role: etcd}]": "nodes[0].role",
-		"nodes: [{address: a, role: [etcd, master]}]":      "nodes[0].role[1]",
-		"nodes: [{address: a, role: [etcd], port: ssh}]":   "nodes[0].port",
-		"nodes: [{address: [a], role: [etcd]}]":            "nodes[0].address",
-		oneNode + "services: {kubelet: {extra_args: [v]}}": "services.kubelet.extra_args",
-		oneNode + "services: {kube_api: {}}":               "services.kube_api",
+		"nodes: [{address: a, role: [etcd, master]}]":                                                                   "nodes[0].role[1]",
+		"nodes: [{address: a, role: [etcd], port: ssh}]":                                                                "nodes[0].port",
+		"nodes: [{address: [a], role: [etcd]}]":                                                                         "nodes[0].address",
+		oneNode + "services: {kubelet: {extra_args: [v]}}":                                                              "services.kubelet.extra_args",
+		oneNode + "upgrade_strategy: {max_unavailable_worker: 0%}":                                                      "upgrade_strategy.max_unavailable_worker",
+		oneNode + "upgrade_strategy: {drain: often}":                                                                    "upgrade_strategy.drain",
+		oneNode + "upgrade_strategy: {node_drain_input: {timeout: 2m}}":                                                 "upgrade_strategy.node_drain_input.timeout",
+		oneNode + "services: {kube_api: {}}":                                                                            "services.kube_api",
 		oneNode + "services: {kube-api: {service_cluster_ip_range: a}, kube-controller: {service_cluster_ip_range: b}}": "services.kube-controller.service_cluster_ip_range",
 	} {
 		if got := Translate(parse(t, text), Options{}).Errors; !slices.Equal(fields(got), []string{want}) {
 			t.Errorf("%s: want one error at %s; got %q", text, want, got)
+		}
+	}
+}
+
+func TestLoginsAndBastion(t *testing.T) {
+	got := Translate(parse(t, `
+ssh_cert_path: cert
+bastion_host: {address: jump.test, port: "2200", user: j, ssh_key: TEXT}
+nodes:
+- {address: a, role: [worker]}
+- {address: b, role: [worker], ssh_agent_auth: "yes", ssh_key_path: unread}
+- {address: c, role: [worker], ssh_key_path: ~/.ssh/id_rsa}
+`), Options{})
+	bastion := &v1.SSHBastion{SSHLogin: login{user: "j", secret: "local-ssh-2"}.native(), SSHEndpoint: v1.SSHEndpoint{Address: "jump.test", Port: 2200}}
+	var logins []v1.SSHLogin
+	for _, pool := range got.Cluster.Spec.SelfManaged.Pools {
+		if logins = append(logins, pool.SSH.SSHLogin); !cmp.Equal(bastion, pool.SSH.Bastion) {
+			t.Errorf("pool %s has the bastion %+v", pool.Name, pool.SSH.Bastion)
+		}
+	}
+	diff := cmp.Diff([]v1.SSHLogin{{KeySecretRef: &v1.SecretRef{Name: "local-ssh"}}, {UseAgent: true}}, logins) + cmp.Diff([]Secret{
+		{"local-ssh", Source{Path: "~/.ssh/id_rsa", Field: "nodes[0]"}, Source{Path: "cert", Field: "ssh_cert_path"}},
+		{"local-ssh-2", Source{Text: "TEXT", Field: "bastion_host.ssh_key"}, Source{}},
+	}, got.Secrets)
+	if diff != "" || len(got.Errors)+len(got.Warnings) > 0 {
+		t.Errorf("findings %q, and:\n%s", got.Report, diff)
+	}
+}
+
+func TestUpgradeStrategy(t *testing.T) {
+	nodes := "nodes: [{address: a, role: [etcd, controlplane, worker]}" + strings.Repeat(", {address: w, role: [worker]}", 19) + "]\n"
+	const drain = "drain: {enabled: true, timeoutSeconds: 120, ignoreDaemonSets: false}"
+	for input, native := range map[string]string{
+		"{drain: false, node_drain_input: {ignore_daemonsets: true, grace_period: -1}}": "{}",
+		"{max_unavailable_worker: 20%, max_unavailable_controlplane: 10%}":              "{workers: {concurrency: 3}, controlPlane: {concurrency: 1}}",
+		`{max_unavailable_worker: "7"}`:                                                 "{workers: {concurrency: 7}}",
+		"{drain: true, node_drain_input: {ignore_daemonsets: false}}":                   "{workers: {" + drain + "}, controlPlane: {" + drain + "}}",
+	} {
+		var want v1.UpgradeStrategy
+		if err := yaml.UnmarshalStrict([]byte(native), &want); err != nil {
+			t.Fatal(err)
+		}
+		got := Translate(parse(t, nodes+"upgrade_strategy: "+input), Options{})
+		if diff := cmp.Diff(want, got.Cluster.Spec.SelfManaged.UpgradeStrategy); diff != "" || len(got.Errors) > 0 {
+			t.Errorf("%s: errors %q, and:\n%s", input, got.Errors, diff)
 		}
 	}
 }
@@ -235,8 +286,8 @@ func TestTheCommandForAKeyIsSafeToPaste(t *testing.T) {
 		"ssh_key_path: BEGIN PRIVATE KEY MARKED END": "ssh-privatekey=FILE",
 	} {
 		got := Translate(parse(t, "nodes: [{address: a, role: [etcd], "+login+"}]"), Options{})
-		if len(got.Warnings) != 1 || !strings.HasSuffix(got.Warnings[0].Message, want+"`") {
-			t.Errorf("%s: want a command that ends in %s; got %q", login, want, got.Warnings)
+		if advice := got.Secrets[0].Advice(""); !strings.HasSuffix(advice, want+"`") {
+			t.Errorf("%s: want a command that ends in %s; got %s", login, want, advice)
 		}
 		cluster, err := json.Marshal(got.Cluster)
 		if all := fmt.Sprint(string(cluster), got.Report); err != nil || strings.Contains(all, "MARKED") {

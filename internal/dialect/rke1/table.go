@@ -27,9 +27,9 @@ func (r row) holding(keys ...string) row {
 
 // table gives the fate of every key of a cluster.yml. Whether a value asks for
 // what Stockman does anyway can depend on the rest of the file.
-func table(file fate.Value, rehearsal bool) fate.Table {
+func table(file fate.Value) fate.Table {
 	var t fate.Table
-	for _, r := range slices.Concat(clusterRows(), nodeRows(inRehearsal(rehearsal)), serviceRows(file), networkRows(), addonRows()) {
+	for _, r := range slices.Concat(clusterRows(), strategyRows(), nodeRows(), sshRows(), serviceRows(file), networkRows(), addonRows()) {
 		t = append(t, fate.Row(r))
 	}
 	return t
@@ -43,7 +43,6 @@ const (
 	noWindows    = "Stockman has no Windows nodes; remove it"
 	noSnapshots  = notYet + "takes no etcd snapshots; take your own with etcdctl"
 	noRotation   = notYet + "cannot rotate keys on request, and a new cluster's are fresh; remove it"
-	keysOnly     = "Stockman signs in with a private key from a Secret; give one with ssh_key_path"
 	ownEtcd      = notYet + "cannot use an external etcd; remove it, and give nodes the etcd role"
 	rootEtcd     = notYet + "runs etcd as root; remove it if that is acceptable"
 	ownDNS       = notYet + "runs CoreDNS with fixed settings; remove it"
@@ -76,9 +75,6 @@ func clusterRows() []row {
 		noEffect("enable_cri_dockerd", noDocker).unless(isFalse),
 		noEffect("cri_dockerd_stream_server_address", noDocker),
 		noEffect("cri_dockerd_stream_server_port", noDocker),
-		noEffect("upgrade_strategy", notYet+"does not upgrade or drain by a strategy; remove it").
-			holding("max_unavailable_worker max_unavailable_controlplane drain node_drain_input.force node_drain_input.ignore_daemonsets",
-				"node_drain_input.delete_local_data node_drain_input.grace_period node_drain_input.timeout"),
 		refused("restore", notYet+"cannot restore a snapshot, and would make an empty cluster; remove it if that is what you want").
 			unless(keyUnset("restore")).holding("restore snapshot_name"),
 		refused("rotate_certificates", noRotation),
@@ -86,8 +82,21 @@ func clusterRows() []row {
 	}
 }
 
-func nodeRows(rehearsal fate.Condition) []row {
-	noAgent := fate.Condition{Text: rehearsal.Text, Holds: isFalse.Or(rehearsal).Holds}
+func strategyRows() []row {
+	const at, input = "upgrade_strategy.", "upgrade_strategy.node_drain_input."
+	return []row{
+		honoured(at+"max_unavailable_worker", "`upgradeStrategy.workers.concurrency`; a percentage becomes a count, rounded down to between 1 and 50; one if omitted"),
+		honoured(at+"max_unavailable_controlplane", "`upgradeStrategy.controlPlane.concurrency`, likewise; etcd nodes always go one at a time"),
+		honoured(at+"drain", "`drain.enabled` of both; a node that is removed is drained even without it"),
+		honoured(input+"force", "`drain.force`"),
+		honoured(input+"ignore_daemonsets", "`drain.ignoreDaemonSets`"),
+		honoured(input+"delete_local_data", "`drain.deleteEmptyDirData`"),
+		honoured(input+"grace_period", "`drain.gracePeriodSeconds`; with 0 or less, each pod has its own"),
+		honoured(input+"timeout", "`drain.timeoutSeconds`; 120 if omitted and `drain` is true"),
+	}
+}
+
+func nodeRows() []row {
 	return []row{
 		honoured("nodes[].address", "the host's `address`"),
 		honoured("nodes[].port", "the host's `port`"),
@@ -99,20 +108,31 @@ func nodeRows(rehearsal fate.Condition) []row {
 		honoured("nodes[].taints[].effect", "that taint's `effect`"),
 		honoured("nodes[].role", "the pool's `roles`, with `control-plane` for `controlplane`"),
 		honoured("nodes[].user", "the pool's `ssh.user`"),
-		honoured("nodes[].ssh_key_path", "the pool's `ssh.keySecretRef`; a warning gives the command that makes the Secret"),
-		honoured("nodes[].ssh_key", "the same; the key is never copied or shown"),
-		honoured("ssh_key_path", "the same, for nodes with no key of their own"),
 		noEffect("nodes[].taints[].timeAdded", "Kubernetes records when a taint was added; remove it"),
 		noEffect("nodes[].nodeName", "it is Rancher's own name for the node; name the Node with hostname_override"),
 		noEffect("nodes[].docker_socket", noDocker).unless(fate.Is("/var/run/docker.sock")),
-		noEffect("nodes[].ssh_agent_auth", keysOnly).unless(noAgent),
-		noEffect("nodes[].ssh_cert", keysOnly).unless(rehearsal),
-		noEffect("nodes[].ssh_cert_path", keysOnly).unless(rehearsal),
-		noEffect("ssh_agent_auth", keysOnly).unless(noAgent),
-		noEffect("ssh_cert_path", keysOnly).unless(rehearsal),
-		refused("bastion_host", notYet+"cannot go through a bastion, and without it the same addresses may be other hosts; run the server where it reaches the nodes, and remove it").
-			unless(keyUnset("address").Or(rehearsal)).
-			holding("address port user ssh_agent_auth ssh_key ssh_key_path ssh_cert ssh_cert_path ignore_proxy_env_vars"),
+	}
+}
+
+func sshRows() []row {
+	return []row{
+		honoured("nodes[].ssh_key_path", "the pool's `ssh.keySecretRef`, a Secret that `up` and `apply` make from the file"),
+		honoured("nodes[].ssh_key", "the same, from the text, which `convert` does not print"),
+		honoured("nodes[].ssh_cert_path", "`ssh-certificate` in that Secret"),
+		honoured("nodes[].ssh_cert", "the same, from the text"),
+		honoured("nodes[].ssh_agent_auth", "the pool's `ssh.useAgent`, which is the server's `--ssh-agent`; no key or certificate file is then read"),
+		honoured("ssh_key_path", "the same, for hosts with no key of their own; `~/.ssh/id_rsa` if omitted"),
+		honoured("ssh_cert_path", "the same, for hosts with no certificate of their own"),
+		honoured("ssh_agent_auth", "the same, for every host"),
+		honoured("bastion_host.address", "every pool's `ssh.bastion.address`; without it there is no bastion"),
+		honoured("bastion_host.port", "the bastion's `port`"),
+		honoured("bastion_host.user", "the bastion's `user`"),
+		honoured("bastion_host.ssh_key_path", "the bastion's `keySecretRef`, as for a node"),
+		honoured("bastion_host.ssh_key", "the same, from the text"),
+		honoured("bastion_host.ssh_cert_path", "`ssh-certificate` in that Secret"),
+		honoured("bastion_host.ssh_cert", "the same, from the text"),
+		honoured("bastion_host.ssh_agent_auth", "the bastion's `useAgent`"),
+		noEffect("bastion_host.ignore_proxy_env_vars", "Stockman never reaches a bastion through a proxy; remove it").unless(isTrue),
 	}
 }
 

@@ -106,6 +106,9 @@ func (h *Host) inspect(ctx context.Context, programFor func(string) (string, err
 // Install puts the agent on the host, has it enrol, and starts it. Where it has
 // enrolled before it needs no token, and is restarted.
 func (h *Host) Install(ctx context.Context, bootstrap protocol.Bootstrap) error {
+	if bootstrap.Token != "" {
+		h.held = "" // an earlier Machine's agent may be removing itself
+	}
 	result, err := h.runAgent(ctx, installScript, bytes.TrimSpace(protocol.JSON(bootstrap)))
 	if err != nil || result.status == 0 {
 		return err

@@ -69,6 +69,22 @@ func clean(text []byte) []byte {
 	return append(bytes.TrimSpace(bytes.ReplaceAll(text, []byte("\r"), nil)), '\n')
 }
 
+// IsPrivateKey reports whether text is one, with a passphrase or without.
+func IsPrivateKey(text []byte) bool {
+	_, err := ssh.ParsePrivateKey(clean(text))
+	_, locked := errors.AsType[*ssh.PassphraseMissingError](err)
+	return err == nil || locked
+}
+
+// IsCertificate reports whether text is an OpenSSH certificate.
+func IsCertificate(text []byte) bool { return parseCertificate(text) != nil }
+
+func parseCertificate(text []byte) *ssh.Certificate {
+	key, _, _, _, _ := ssh.ParseAuthorizedKey(clean(text)) // a failure gives no key
+	cert, _ := key.(*ssh.Certificate)
+	return cert
+}
+
 // privateKey never quotes the library's errors, which may quote the key.
 func (l Login) privateKey() (ssh.Signer, error) {
 	key, passphrase := clean(l.Data[v1.SSHPrivateKey]), l.Data[v1.SSHPassphrase]
@@ -99,9 +115,8 @@ func agentKeys(ctx context.Context, socket string) ([]ssh.Signer, error) {
 
 // certify puts the certificate before the keys.
 func (l Login) certify(k keyring) (keyring, error) {
-	parsed, _, _, _, _ := ssh.ParseAuthorizedKey(clean(l.Data[v1.SSHCertificate])) // a failure gives no certificate
-	cert, ok := parsed.(*ssh.Certificate)
-	if !ok {
+	cert := parseCertificate(l.Data[v1.SSHCertificate])
+	if cert == nil {
 		return k, fmt.Errorf("%s in Secret %s is not an OpenSSH certificate: put the -cert.pub file there", v1.SSHCertificate, l.Secret)
 	}
 	i := slices.IndexFunc(k.signers, func(s ssh.Signer) bool { return sameKey(s.PublicKey(), cert.Key) })

@@ -1,0 +1,70 @@
+package manifest
+
+import (
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	v1 "stockman.dev/stockman/api/v1"
+	"stockman.dev/stockman/internal/dialect/rke1"
+	"stockman.dev/stockman/internal/machine/ssh"
+)
+
+// maxKey is far more bytes than any key or certificate has.
+const maxKey = 64 << 10
+
+// makeSecret stores only keys and certificates, whatever files the document names.
+func (rd *reader) makeSecret(document *node, secret rke1.Secret) {
+	data := map[string]any{}
+	for _, part := range []struct {
+		key, what string
+		source    rke1.Source
+		valid     func([]byte) bool
+	}{
+		{v1.SSHPrivateKey, "a private key in OpenSSH or PEM form; give the key itself, not its .pub file", secret.Key, ssh.IsPrivateKey},
+		{v1.SSHCertificate, "an OpenSSH certificate; give the -cert.pub file", secret.Certificate, ssh.IsCertificate},
+	} {
+		if part.source.IsZero() {
+			continue
+		}
+		field, name := part.source.Field, "what is given here"
+		if path := part.source.ShownPath(); path != "" {
+			name = fmt.Sprintf("%q", path)
+		}
+		switch text, err := rd.readKey(part.source); {
+		case err != nil:
+			rd.errorf(document.lineOf(field), field, "cannot open %s for SSH: %v; give the file's path, or add --local to rehearse without it", name, err)
+		case len(text) > maxKey || !part.valid(text):
+			rd.errorf(document.lineOf(field), field, "%s is not %s", name, part.what)
+		default:
+			data[part.key] = base64.StdEncoding.EncodeToString(text)
+		}
+	}
+	gvk := corev1.SchemeGroupVersion.WithKind("Secret")
+	obj := &unstructured.Unstructured{Object: map[string]any{"data": data}}
+	obj.SetGroupVersionKind(gvk)
+	obj.SetName(secret.Name)
+	rd.admit(&object{Unstructured: obj, kind: rd.kind(gvk), document: document, origin: func(string) string { return secret.Key.Field }})
+}
+
+// readKey's error leaves out the path, which may be a key that was pasted there.
+func (rd *reader) readKey(source rke1.Source) ([]byte, error) {
+	if source.Path == "" {
+		return []byte(source.Text), nil
+	}
+	var text []byte
+	file, err := rd.opts.OpenKey(source.Path)
+	if err == nil {
+		defer file.Close()
+		text, err = io.ReadAll(io.LimitReader(file, maxKey+1))
+	}
+	if onPath, ok := errors.AsType[*fs.PathError](err); ok {
+		err = onPath.Err
+	}
+	return text, err
+}
