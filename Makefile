@@ -2,10 +2,17 @@
 export CGO_ENABLED := 0
 export PATH := $(CURDIR)/.tools/bin:$(PATH):/usr/sbin:/sbin
 
-.PHONY: build demo test soak bench lint generate examples
+.PHONY: build build-amd64 build-arm64 demo test soak bench lint generate examples versions
 
 build: ## Put the programs in bin/
 	@scripts/build bin ./cmd/...
+
+build-amd64 build-arm64: build-%: ## Put the programs for machines of another architecture in bin/linux_ARCH/
+	@GOOS=linux GOARCH=$* scripts/build bin/linux_$* ./cmd/...
+
+# The tests have no network, so this comes first.
+versions:
+	@go run ./test/versions/fetch
 
 examples:
 	@scripts/build bin/examples ./examples/web
@@ -14,7 +21,7 @@ demo: build examples ## Bring up three nodes, and call a web workload on them
 	@scripts/as-root scripts/demo
 
 # The cluster tests go last and alone, since they need every core.
-test: build examples ## Run every test
+test: build examples versions ## Run every test
 	@scripts/test $$(go list ./... | grep -v -e /test/ -e /pinned)
 	@scripts/test ./test/e2e
 

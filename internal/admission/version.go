@@ -1,10 +1,8 @@
 package admission
 
 import (
-	// An image's digest parses only if its hash is linked.
-	"cmp"
 	"context"
-	_ "crypto/sha256"
+	_ "crypto/sha256" // an image's digest parses only if its hash is linked
 	"fmt"
 	"maps"
 	"slices"
@@ -33,12 +31,13 @@ func (r *Report) warnUnlessBuiltIn(version string) {
 		return
 	}
 	if v, err := kubeversion.Parse(version); err == nil && v.Supported() {
-		r.warnf(versionPath, "%s is not the built-in release (%s), so the server must hold it; if it does not, add it with `stockman release add DIR`", v, buildinfo.Kubernetes)
+		r.warnf(versionPath, "%s is not the built-in release (%s), so the server downloads it unless it holds it; in an air gap, add it first with `stockman release add DIR` or an exported file", v, buildinfo.Kubernetes)
 	}
 }
 
+// checkReleaseHeld warns of a download.
 func (w Webhook) checkReleaseHeld(ctx context.Context, r *Report, want string) error {
-	if slices.ContainsFunc(r.Errors, func(f Finding) bool { return f.Field == versionPath.String() }) {
+	if want == "" || slices.ContainsFunc(r.Errors, func(f Finding) bool { return f.Field == versionPath.String() }) {
 		return nil
 	}
 	held, err := w.heldVersions(ctx)
@@ -46,8 +45,7 @@ func (w Webhook) checkReleaseHeld(ctx context.Context, r *Report, want string) e
 		return err
 	}
 	if _, ok := kubeversion.Resolve(want, held); !ok {
-		r.errorf(versionPath, "the server does not hold Kubernetes %s (it holds %s); add it with `stockman release add DIR`, or use a version that is held",
-			cmp.Or(want, buildinfo.Kubernetes), cmp.Or(strings.Join(held, ", "), "none"))
+		r.warnf(versionPath, "the server does not hold Kubernetes %s (it holds %s), and will download it", want, strings.Join(held, ", "))
 	}
 	return nil
 }
@@ -63,8 +61,10 @@ func (w Webhook) checkVersionKept(ctx context.Context, r *Report, want string, o
 		if err != nil {
 			return err
 		}
-		resolved, _ := kubeversion.Resolve(before, held)
-		pinned = cmp.Or(resolved, before, buildinfo.Kubernetes)
+		var ok bool
+		if pinned, ok = kubeversion.Resolve(before, held); !ok {
+			return nil // nothing can have been pinned, so a version that cannot be had may be corrected
+		}
 	}
 	if _, same := kubeversion.Resolve(want, []string{pinned}); !same {
 		r.errorf(versionPath, "the cluster is pinned to %s, and this version of Stockman cannot upgrade it; put %[1]s back, or create a new cluster", pinned)
@@ -77,12 +77,14 @@ func (w Webhook) heldVersions(ctx context.Context) ([]string, error) {
 	if err := w.Reader.List(ctx, &releases); err != nil && !notServed(err) {
 		return nil, fmt.Errorf("listing the server's releases: %w", err)
 	}
-	held := make([]string, len(releases.Items))
+	held := []string{buildinfo.Kubernetes}
 	for i := range releases.Items {
-		held[i] = releases.Items[i].Name
+		if r := &releases.Items[i]; len(r.Spec.Programs) > 0 {
+			held = append(held, r.Name)
+		}
 	}
 	slices.Sort(held)
-	return held, nil
+	return slices.Compact(held), nil
 }
 
 // kubernetesPrograms must all come from one release, since they share a version.
@@ -91,7 +93,7 @@ var kubernetesPrograms = []string{"kube-apiserver", "kube-controller-manager", "
 func (r *Report) checkRelease(release *v1.Release) {
 	v, err := kubeversion.Parse(release.Name)
 	switch {
-	case err != nil || v.Patch == kubeversion.AnyPatch || v.String() != release.Name:
+	case err != nil || v.Patch == kubeversion.AnyPatch && len(release.Spec.Programs) > 0 || v.String() != release.Name:
 		r.errorf(namePath, "%s is not a patch version; name a Release after its version, such as v1.36.4", brief(release.Name))
 	case !v.Supported():
 		r.errorf(namePath, "%s is not supported; use a release from %s", v, supportedVersions)

@@ -40,8 +40,9 @@ func (s store) List(_ context.Context, list client.ObjectList, opts ...client.Li
 	switch list := list.(type) {
 	case *v1.ReleaseList:
 		for _, name := range s.releases {
-			list.Items = append(list.Items, v1.Release{ObjectMeta: metav1.ObjectMeta{Name: name}})
+			list.Items = append(list.Items, v1.Release{ObjectMeta: metav1.ObjectMeta{Name: name}, Spec: v1.ReleaseSpec{Programs: []v1.Program{{}}}})
 		}
+		list.Items = append(list.Items, v1.Release{ObjectMeta: metav1.ObjectMeta{Name: "v1.30.99"}}) // yet to be downloaded
 	case *v1.MachineList:
 		clusterName, _ := options.FieldSelector.RequiresExactMatch("spec.clusterName")
 		list.Items = slices.DeleteFunc(slices.Clone(s.machines), func(m v1.Machine) bool {
@@ -119,9 +120,11 @@ func TestWebhook(t *testing.T) {
 	}{
 		"built-in release":  {held, "", clusterAt(""), ""},
 		"held minor":        {held, "", clusterAt("v1.30"), ""},
-		"release not held":  {held, "", clusterAt("v1.30.2"), "(it holds v1.30.1, v1.30.4, " + buildinfo.Kubernetes + "); add it with `stockman release add DIR`"},
-		"no releases":       {store{}, "", clusterAt(""), "it holds none"},
-		"store is down":     {store{err: errors.New("down")}, "", clusterAt(""), "listing the server's releases: down"},
+		"release not held":  {held, "", clusterAt("v1.30.2"), ""},
+		"no releases":       {store{}, "", clusterAt(""), ""},
+		"store is down":     {store{err: errors.New("down")}, "", clusterAt("v1.30"), "listing the server's releases: down"},
+		"typo corrected":    {held, clusterAt("v1.30.99"), clusterAt("v1.30.9"), ""},
+		"download a minor":  {held, "", manifest("Release", "v1.36", "source: Download, download: {architectures: [arm64]}"), ""},
 		"the shared rules":  {held, "", cluster("network: {podCIDR: 10.43.0.0/16}"), "overlaps"},
 		"release rules":     {held, "", release("v1.36.1", "amd64", "kubelet"), "lack kube-apiserver"},
 		"release removed":   {store{}, running(clusterAt("v1.30.1"), "v1.30.1"), clusterAt("v1.30.1"), ""},
@@ -159,6 +162,13 @@ func TestWebhookWarns(t *testing.T) {
 	response := ask(t, store{releases: []string{buildinfo.Kubernetes}}, "", pool("local: {}, count: 2"))
 	if !response.Allowed || len(response.Warnings) != 1 || !strings.Contains(response.Warnings[0], "odd number") {
 		t.Errorf("allowed: %v, with the warnings %q", response.Allowed, response.Warnings)
+	}
+}
+
+func TestWebhookWarnsOfADownload(t *testing.T) {
+	want := "does not hold Kubernetes v1.30.2 (it holds v1.30.1, " + buildinfo.Kubernetes + "), and will download it"
+	if response := ask(t, store{releases: []string{"v1.30.1"}}, "", clusterAt("v1.30.2")); len(response.Warnings) != 1 || !strings.Contains(response.Warnings[0], want) {
+		t.Errorf("the warnings are %q", response.Warnings)
 	}
 }
 

@@ -32,6 +32,13 @@ func (d Dir) Path(id string) (string, error) {
 	return path, nil
 }
 
+// MismatchError refuses content that has another digest than it should.
+type MismatchError struct{ Got, Want string }
+
+func (e MismatchError) Error() string {
+	return fmt.Sprintf("the content has digest %s, not %s", e.Got, e.Want)
+}
+
 // Put stores what r holds, if that has the digest id.
 func (d Dir) Put(id string, r io.Reader) (err error) {
 	want, err := digest.Parse(id)
@@ -56,7 +63,7 @@ func (d Dir) Put(id string, r io.Reader) (err error) {
 		return err
 	}
 	if got != want {
-		return fmt.Errorf("the content has digest %s, not %s", got, want)
+		return MismatchError{Got: got.String(), Want: id}
 	}
 	if err := errors.Join(file.Chmod(0o555), file.Sync(), file.Close()); err != nil {
 		return err

@@ -10,11 +10,13 @@ import (
 	"path/filepath"
 	"reflect"
 	"runtime"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"testing"
 
 	v1 "stockman.dev/stockman/api/v1"
+	"stockman.dev/stockman/internal/blob"
 	"stockman.dev/stockman/internal/engine"
 )
 
@@ -48,7 +50,7 @@ func TestPin(t *testing.T) {
 		{"ours suit no other architecture", programs("arm64", "its", "kubelet"), map[string]engine.Programs{}},
 		{"another that is whole", programs("arm64", "its", "kubelet", "etcd"), map[string]engine.Programs{"arm64": {"kubelet": "its", "etcd": "its"}}},
 	} {
-		if pin := Pin(&v1.Release{Spec: v1.ReleaseSpec{Programs: c.has}}, ours); !reflect.DeepEqual(pin.Programs, c.want) {
+		if pin := Pin(&v1.Release{Spec: v1.ReleaseSpec{Programs: c.has}}, ours); !reflect.DeepEqual(pin.Programs, c.want) || len(c.want) > 0 && c.want[pin.Arch] == nil {
 			t.Errorf("%s: got %v, want %v", c.name, pin.Programs, c.want)
 		}
 	}
@@ -96,7 +98,7 @@ func TestReadFolder(t *testing.T) {
 			if err := errors.Join(errs...); err != nil {
 				t.Fatal(err)
 			}
-			folder, err := ReadFolder(t.Context(), dir)
+			folder, err := ReadFolder(t.Context(), dir, "")
 			if c.want == nil && (err != nil || folder.Release.Name != "v1.30.4" || len(folder.Release.Spec.Programs) != 5 || len(folder.Files) != 1) {
 				t.Errorf("got %+v, %v", folder, err)
 			}
@@ -107,7 +109,61 @@ func TestReadFolder(t *testing.T) {
 			}
 		})
 	}
-	if _, err := ReadFolder(t.Context(), self); err == nil || !strings.Contains(err.Error(), "give a folder") {
+	if _, err := ReadFolder(t.Context(), self, ""); err == nil || !strings.Contains(err.Error(), "give a folder") {
 		t.Errorf("a file for a folder: %v", err)
 	}
+}
+
+var machines = map[string]elf.Machine{"amd64": elf.EM_X86_64, "arm64": elf.EM_AARCH64}
+
+func otherArch() string { return map[string]string{"amd64": "arm64", "arm64": "amd64"}[runtime.GOARCH] }
+
+func TestForeignFolderIsNotRun(t *testing.T) {
+	dir := t.TempDir()
+	for _, name := range kubernetes {
+		must(t, os.WriteFile(filepath.Join(dir, name), []byte(elfFor(machines[otherArch()])+name+" v1.30.4"), 0o600))
+	}
+	for stated, want := range map[string]string{"": "give that with --version", "v1.30": "not a patch version", "v1.31.0": "appears nowhere in it"} {
+		_, err := ReadFolder(t.Context(), dir, stated)
+		wantError(t, err, want)
+	}
+	if folder, err := ReadFolder(t.Context(), dir, "1.30.4"); err != nil || folder.Release.Name != "v1.30.4" || len(folder.Release.ProgramsFor(otherArch())) != 5 {
+		t.Errorf("got %+v, %v", folder, err)
+	}
+}
+
+func TestStampedVersion(t *testing.T) {
+	for want, info := range map[string]*debug.BuildInfo{
+		"v1.30.4": {Settings: []debug.BuildSetting{{Key: "-ldflags", Value: "-s -X 'k8s.io/component-base/version.gitVersion=v1.30.4+vendor1'"}}},
+		"v1.31.0": {Deps: []*debug.Module{{Path: "k8s.io/klog", Version: "v1.0.0"}, {Path: "k8s.io/kubernetes", Version: "v1.31.0"}}},
+		"":        {Main: debug.Module{Path: "k8s.io/kubernetes", Version: "(devel)"}},
+	} {
+		if got := stampedVersion(info); got != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}
+
+func TestBuiltInTakesAnotherArchitectureOnlyWhole(t *testing.T) {
+	dir, blobs := t.TempDir(), blob.Dir(t.TempDir())
+	find := func(arch, name string) (string, error) {
+		_, err := os.Stat(filepath.Join(dir, arch+name))
+		return filepath.Join(dir, arch+name), err
+	}
+	for i, arch := range []string{runtime.GOARCH, otherArch()} {
+		for _, entry := range builtIn {
+			if r, err := builtInFrom(blobs, find); (err != nil) != (i == 0) || err == nil && !strings.Contains(Lacking(r, arch), "make build-"+arch) {
+				t.Fatalf("without %s for %s: %+v, %v", entry.executable, arch, r, err)
+			}
+			must(t, os.WriteFile(filepath.Join(dir, arch+entry.executable), []byte(elfFor(machines[arch])+entry.executable), 0o600))
+		}
+	}
+	r, err := builtInFrom(blobs, find)
+	must(t, err)
+	if pin := Pin(r, r); len(pin.Programs) != 2 || pin.Programs["amd64"]["etcd"] == pin.Programs["arm64"]["etcd"] || Missing(blobs, r.Spec.Programs) != nil {
+		t.Errorf("pinned %v", pin)
+	}
+	must(t, os.WriteFile(filepath.Join(dir, otherArch()+"stockman-dns"), []byte(elfFor(machines[runtime.GOARCH])), 0o600))
+	_, err = builtInFrom(blobs, find)
+	wantError(t, err, "stockman-dns is for "+runtime.GOARCH)
 }

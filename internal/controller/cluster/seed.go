@@ -1,10 +1,12 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"maps"
+	"runtime"
 	"slices"
-	"strings"
 	"time"
 
 	v1 "stockman.dev/stockman/api/v1"
@@ -14,33 +16,110 @@ import (
 	"stockman.dev/stockman/internal/release"
 )
 
-// observeRelease fills in what the server's releases offer the cluster.
-func (w *world) observeRelease(ctx context.Context, s *engine.State) (err error) {
+// observeRelease fills in what the server's releases offer the cluster, and
+// asks for the download of what they lack. It reads nothing for a cluster whose
+// pin suits all its machines.
+func (w *world) observeRelease(ctx context.Context, s *engine.State) error {
 	if s.Record == nil && !s.HadRecord {
-		s.Seed, s.SeedProblem, err = w.seed(ctx)
+		if err := w.seed(ctx, s); err != nil {
+			return err
+		}
 	}
-	return err
+	if current := cmp.Or(s.Record, s.Seed); current != nil {
+		for _, arch := range architectures(s.Machines) {
+			if current.Pinned.Programs[arch] == nil {
+				w.offer(ctx, s, current.Pinned.Version, arch)
+			}
+		}
+	}
+	return nil
+}
+
+// architectures lists those of the connected machines that are to stay.
+func architectures(machines []engine.Machine) []string {
+	var all []string
+	for i := range machines {
+		if m := &machines[i]; m.Link == engine.LinkUp && !m.Deleting && !slices.Contains(all, m.Report.Host.Arch) {
+			all = append(all, m.Report.Host.Arch)
+		}
+	}
+	return all
+}
+
+// pins returns, by version, the pin of each release that has a usable architecture.
+func (w *world) pins(ctx context.Context) (map[string]engine.Pin, error) {
+	var releases v1.ReleaseList
+	if err := w.store.List(ctx, &releases); err != nil {
+		return nil, err
+	}
+	pins := map[string]engine.Pin{w.BuiltIn.Name: release.Pin(w.BuiltIn, w.BuiltIn)}
+	for i := range releases.Items {
+		if pin := release.Pin(&releases.Items[i], w.BuiltIn); len(pin.Programs) > 0 {
+			pins[pin.Version] = pin
+		}
+	}
+	return pins, nil
 }
 
 // seed makes the record that a new cluster would start from.
-func (w *world) seed(ctx context.Context) (seed *engine.Record, problem string, err error) {
-	var releases v1.ReleaseList
-	if err := w.store.List(ctx, &releases); err != nil {
-		return nil, "", err
+func (w *world) seed(ctx context.Context, s *engine.State) error {
+	pins, err := w.pins(ctx)
+	if err != nil {
+		return err
 	}
-	held := []string{w.BuiltIn.Name}
-	for _, r := range releases.Items {
-		held = append(held, r.Name)
+	want := kubeversion.Canonical(w.cluster.Spec.KubernetesVersion)
+	if version, ok := kubeversion.Resolve(want, slices.Collect(maps.Keys(pins))); ok {
+		s.Seed, err = record.New(pins[version], time.Now())
+		return err
 	}
-	version, ok := kubeversion.Resolve(w.cluster.Spec.KubernetesVersion, held)
-	if !ok {
-		return nil, fmt.Sprintf("the server has no release %s, only %s", w.cluster.Spec.KubernetesVersion,
-			strings.Join(slices.Compact(slices.Sorted(slices.Values(held))), ", ")), nil
+	// Any one architecture will do to start with.
+	usable := slices.DeleteFunc(architectures(s.Machines), func(arch string) bool { return release.Lacking(w.BuiltIn, arch) != "" })
+	s.Fetching, s.SeedProblem = w.download(ctx, want, append(usable, runtime.GOARCH)[0])
+	return nil
+}
+
+// offer finds a version's programs for one more architecture. A failure is that
+// architecture's problem, and must not stop the pass for the other machines.
+func (w *world) offer(ctx context.Context, s *engine.State, version, arch string) {
+	pins, err := w.pins(ctx)
+	programs := pins[version].Programs[arch]
+	if programs == nil && version == w.BuiltIn.Name { // the user's own release of that version is for another architecture
+		programs = release.Pin(w.BuiltIn, w.BuiltIn).Programs[arch]
 	}
-	chosen := w.BuiltIn
-	if at := slices.IndexFunc(releases.Items, func(r v1.Release) bool { return r.Name == version }); at >= 0 {
-		chosen = &releases.Items[at]
+	fetching, problem := "", release.Lacking(w.BuiltIn, arch)
+	switch {
+	case err != nil:
+		problem = fmt.Sprintf("cannot list the releases: %v", err)
+	case programs != nil:
+		if s.MorePrograms == nil {
+			s.MorePrograms = map[string]engine.Programs{}
+		}
+		s.MorePrograms[arch] = programs
+		return
+	case problem == "":
+		fetching, problem = w.download(ctx, version, arch)
 	}
-	seed, err = record.New(release.Pin(chosen, w.BuiltIn), time.Now())
-	return seed, "", err
+	s.Fetching = cmp.Or(s.Fetching, fetching)
+	if s.ArchProblem == "" || slices.Contains(release.Architectures, arch) { // one that can be mended comes first
+		s.ArchProblem = cmp.Or(problem, s.ArchProblem)
+	}
+}
+
+// download asks for a version's programs, and says either how that is going or why it fails.
+func (w *world) download(ctx context.Context, version, arch string) (fetching, problem string) {
+	what := fmt.Sprintf("Kubernetes %s for %s", version, arch)
+	r, err := release.Change(ctx, w.store, w.cache, version, func(r *v1.Release) { release.Want(r, arch) })
+	if err != nil {
+		return "", fmt.Sprintf("cannot ask for %s: %v", what, err)
+	}
+	if patch, ok := kubeversion.Resolve(version, []string{r.Status.Version}); ok && patch != version {
+		return w.download(ctx, patch, arch)
+	}
+	switch pending := r.Status.PendingFor(arch); {
+	case pending != nil && pending.Problem != "":
+		return "", fmt.Sprintf("cannot get %s: %s", what, pending.Problem)
+	case pending != nil && pending.Progress != "":
+		return what + ": " + pending.Progress, ""
+	}
+	return what, ""
 }

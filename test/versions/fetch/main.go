@@ -1,0 +1,19 @@
+// Command fetch gets the Kubernetes versions that tests use.
+package main
+
+import (
+	"context"
+	"log"
+	"os"
+
+	"stockman.dev/stockman/test/versions"
+)
+
+func main() {
+	log.SetFlags(0)
+	for _, version := range versions.All {
+		if err := versions.Fetch(context.Background(), version, os.Stdout); err != nil {
+			log.Fatal(err)
+		}
+	}
+}
