@@ -30,21 +30,23 @@ const usage = `usage: stockman-agent COMMAND
                remove the agent, and all that it ran and kept
   run [DIR]    run the agent, with its state in DIR (default ` + protocol.AgentDir + `)
   version      print the version
-"install", "balance", "virtual-ip" and "local-init" are started by the agent and the server`
+"install", "leave", "balance", "virtual-ip" and "local-init" are started by the agent and the server`
 
 func main() {
 	err := run(os.Args[1:])
 	if err == nil {
 		return
 	}
-	fmt.Fprintln(os.Stderr, "Error:", err)
-	if _, ok := errors.AsType[*tunnel.UnreachableError](err); ok {
-		os.Exit(protocol.ExitNoServer)
+	status, cause := 1, err.Error()
+	if unreachable, ok := errors.AsType[*tunnel.UnreachableError](err); ok {
+		if status = protocol.ExitNoServer; os.Args[1] == "install" { // whose caller says the rest
+			cause = unreachable.Cause()
+		}
+	} else if _, ok := errors.AsType[install.ForeignError](err); ok {
+		status = protocol.ExitForeign
 	}
-	if _, ok := errors.AsType[install.ForeignError](err); ok {
-		os.Exit(protocol.ExitForeign)
-	}
-	os.Exit(1)
+	fmt.Fprintln(os.Stderr, "Error:", cause)
+	os.Exit(status)
 }
 
 func run(args []string) error {
@@ -67,6 +69,8 @@ func run(args []string) error {
 		return join(context.Background(), args)
 	case command == "uninstall":
 		return uninstall(context.Background(), args)
+	case command == install.LeaveCommand && len(args) == 0:
+		return install.FinishLeaving(context.Background())
 	}
 
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGINT, syscall.SIGTERM)

@@ -43,10 +43,12 @@ func (s *session) routes() http.Handler {
 		s.surveyor.Start(survey, s.host.Address)
 		return nil
 	})))
-	putBlob := inUse(s.machine, func(_ context.Context, r *http.Request) error { return s.node.PutBlob(r.URL.Query().Get("digest"), r.Body) })
+	putBlob := inUse(s.machine, func(_ context.Context, r *http.Request) error {
+		return s.node.PutBlob(r.URL.Query().Get("digest"), r.Body)
+	})
 	mux.HandleFunc(protocol.RouteBlob, func(w http.ResponseWriter, r *http.Request) { s.answer(w, putBlob(r.Context(), r)) })
 	mux.HandleFunc(protocol.RouteWipe, order(s, s.wipe))
-	mux.HandleFunc(protocol.RouteLeave, s.leave)
+	mux.HandleFunc(protocol.RouteLeave, order(s, s.leave))
 	mux.HandleFunc(protocol.RouteAPI, joinAPI)
 	mux.HandleFunc(protocol.RouteLog, s.streamLog)
 	return mux
@@ -117,23 +119,11 @@ func (s *session) streamReports(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
-// leave answers before it starts the uninstaller, which ends this agent.
-func (s *session) leave(w http.ResponseWriter, r *http.Request) {
-	var wiped *protocol.Wipe
-	order(s, func(ctx context.Context, self protocol.Wipe) error {
-		err := s.wipe(ctx, self)
-		if err == nil {
-			wiped = &self
-		}
+func (s *session) leave(ctx context.Context, self protocol.Wipe) error {
+	if err := s.wipe(ctx, self); err != nil {
 		return err
-	})(w, r)
-	if wiped == nil {
-		return
 	}
-	_ = http.NewResponseController(w).Flush() // it leaves whether or not the server hears
-	if err := install.Leave(*wiped); err != nil {
-		s.log.Error("cannot start the uninstaller", "error", err)
-	}
+	return install.Leave()
 }
 
 // joinAPI carries one connection to this machine's API server, and nowhere else.

@@ -13,10 +13,15 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os"
+	"path/filepath"
+	"runtime/debug"
 	"strings"
 	"testing"
 	"time"
 
+	"golang.org/x/sys/unix"
+
+	"stockman.dev/stockman/internal/blob"
 	"stockman.dev/stockman/internal/engine"
 	"stockman.dev/stockman/internal/hub"
 	"stockman.dev/stockman/internal/pki"
@@ -116,5 +121,50 @@ func TestKernelSettingIsMadeOrExplained(t *testing.T) {
 			}
 			return nil
 		})
+	}
+}
+
+func TestFullDiskIsNamedAndMended(t *testing.T) {
+	testenv.NeedRoot(t)
+	dir, source := t.TempDir(), filepath.Join(t.TempDir(), "program")
+	must(t, unix.Mount("tmpfs", dir, "tmpfs", 0, "size=3m"))
+	t.Cleanup(func() { must(t, unix.Unmount(dir, unix.MNT_DETACH)) })
+	content := make([]byte, 2<<20)
+	must(t, errors.Join(os.WriteFile(source, content, 0o600), os.WriteFile(dir+"/filler", content, 0o600)))
+	digest, err := blob.FileDigest(source)
+	must(t, err)
+	agent := startSession(t, dir)
+	must(t, agent.Order(t.Context(), protocol.RouteConfig, protocol.NodeConfig{
+		Format: protocol.ConfigFormat, Cluster: "c", Programs: map[string]string{"p": digest},
+	}))
+	sendUntil := func(missing int, want string) {
+		testenv.Eventually(t, time.Minute, "the transfer to end", func() error {
+			report, problem := agent.Report()
+			if len(report.MissingBlobs) != missing || !strings.Contains(problem, want) {
+				agent.SendBlob(digest, source)
+				return fmt.Errorf("it lacks %v, and the problem is %q", report.MissingBlobs, problem)
+			}
+			return nil
+		})
+	}
+	sendUntil(1, "the disk of "+dir+" is full")
+	if left, err := os.ReadDir(dir + "/blobs"); err != nil || len(left) > 0 {
+		t.Errorf("it kept %v of the failed transfer (%v)", left, err)
+	}
+	must(t, os.Remove(dir+"/filler"))
+	sendUntil(0, "")
+}
+
+func TestOwnLogIsRotatedAndServed(t *testing.T) {
+	dir := t.TempDir()
+	agent, log := startSession(t, dir), OpenLog(dir)
+	t.Cleanup(func() { must(t, debug.SetCrashOutput(nil, debug.CrashOptions{})) })
+	fmt.Fprintln(log, strings.Repeat("o", maxLog))
+	fmt.Fprintln(log, "new")
+	body, err := agent.Log(t.Context(), nil)
+	must(t, err)
+	defer body.Close()
+	if text, err := io.ReadAll(body); err != nil || string(text) != "new\n" || !exists(dir+"/logs/agent.log.1") {
+		t.Errorf("got %.20q, %v", text, err)
 	}
 }

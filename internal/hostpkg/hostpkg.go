@@ -79,4 +79,3 @@ func programNames(list []requirement) []string {
 	}
 	return names
 }
-

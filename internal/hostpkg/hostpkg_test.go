@@ -85,8 +85,8 @@ func TestEnsureExplainsWhatItCannotDo(t *testing.T) {
 		"another system": {"ID=alpine\n", installs, true, false, "this host lacks runc, nft: install your system's equivalent of the Debian packages runc nftables"},
 		"not root":       {"ID=debian\n", installs, false, false, `run "sudo apt-get install runc nftables"`},
 		"apt-get fails":  {"ID=ubuntu\n", "echo noise; echo 'E: Unable to locate package runc'; exit 100", true, true, "apt-get install failed (Unable to locate package runc)"},
-		"dnf fails": {"ID=fedora\n", "echo 'Error: Unable to find a match: runc' >&2; exit 1", true, true, "dnf install failed (Unable to find a match: runc)"},
-		"zypper fails": {"ID=sles\n", "echo \"No provider of 'runc' found.\"; exit 104", true, true, "zypper install failed (No provider of 'runc' found.)"},
+		"dnf fails":      {"ID=fedora\n", "echo 'Error: Unable to find a match: runc' >&2; exit 1", true, true, "dnf install failed (Unable to find a match: runc)"},
+		"zypper fails":   {"ID=sles\n", "echo \"No provider of 'runc' found.\"; exit 104", true, true, "zypper install failed (No provider of 'runc' found.)"},
 		"no effect":      {"ID=debian\n", "", true, true, "still lacks runc, nft"},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -106,7 +106,7 @@ func TestEnsureExplainsWhatItCannotDo(t *testing.T) {
 func TestEachManagerGetsItsOwnNames(t *testing.T) {
 	for osRelease, want := range map[string]string{
 		"ID=\"rocky\"\nID_LIKE=\"rhel centos fedora\"\n": "--assumeyes install --setopt=install_weak_deps=False runc nftables iptables-nft containernetworking-plugins\n",
-		"ID=opensuse-leap\nID_LIKE=\"suse opensuse\"\n":   "--non-interactive install --no-recommends runc nftables iptables cni-plugins\n",
+		"ID=opensuse-leap\nID_LIKE=\"suse opensuse\"\n":  "--non-interactive install --no-recommends runc nftables iptables cni-plugins\n",
 	} {
 		s := newSystem(t, osRelease, "for p in runc nft iptables; do /bin/cp usr/sbin/mount usr/sbin/$p; done; /bin/mv plugins usr/lib/cni")
 		if err := errors.Join(os.Remove(s.Root+"/usr/sbin/iptables"), os.Rename(s.Root+"/usr/lib/cni", s.Root+"/plugins")); err != nil {

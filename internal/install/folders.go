@@ -3,6 +3,7 @@
 package install
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -32,27 +33,46 @@ func unmountBelow(folder string) error {
 		if err != nil {
 			return err
 		}
-		doomed := slices.DeleteFunc(slices.Clone(all), func(m *mountinfo.Info) bool {
-			return !isBelow(m.Mountpoint, folder) && (m.Mountpoint != folder || !boundToItself(m, all))
-		})
-		for _, m := range doomed {
-			// Unmounting from a shared volume would also unmount from its source.
-			if m.Mountpoint != folder && slices.ContainsFunc(doomed, func(child *mountinfo.Info) bool { return child.Parent == m.ID }) {
-				_ = unix.Mount("", m.Mountpoint, "", unix.MS_REC|unix.MS_PRIVATE, "") // fails if it is hidden
+		var below []string
+		for _, m := range all {
+			if isBelow(m.Mountpoint, folder) {
+				below = append(below, m.Mountpoint)
 			}
 		}
+		slices.Sort(below)
 		progress := false
-		for _, m := range slices.Backward(doomed) {
-			if failure := unix.Unmount(m.Mountpoint, unix.MNT_DETACH|unix.UMOUNT_NOFOLLOW); failure != nil {
-				err = fmt.Errorf("unmount %s: %w; unmount it by hand, or reboot the host", m.Mountpoint, failure)
-			} else {
-				progress = true
+		for _, path := range slices.Compact(slices.Clone(below)) {
+			if slices.ContainsFunc(below, func(outer string) bool { return isBelow(path, outer) }) {
+				continue // it goes with that one
 			}
+			failure := unmountTree(path, slices.ContainsFunc(below, func(inner string) bool { return isBelow(inner, path) }))
+			err, progress = cmp.Or(err, failure), progress || failure == nil
 		}
-		if !progress {
+		if progress {
+			continue
+		}
+		if !slices.ContainsFunc(all, func(m *mountinfo.Info) bool { return m.Mountpoint == folder && boundToItself(m, all) }) {
+			return err
+		}
+		if err := unmountTree(folder, len(below) > 0); err != nil {
 			return err
 		}
 	}
+}
+
+// unmountTree looks at a mount only if others are nested in it, since its server
+// may be gone.
+func unmountTree(path string, nested bool) (err error) {
+	if nested { // unmounting from a shared volume would also unmount from its source
+		err = unix.Mount("", path, "", unix.MS_REC|unix.MS_PRIVATE, "")
+	}
+	if err == nil {
+		err = unix.Unmount(path, unix.MNT_DETACH|unix.UMOUNT_NOFOLLOW)
+	}
+	if err != nil {
+		return fmt.Errorf("unmount %s: %w; unmount it by hand, or reboot the host", path, err)
+	}
+	return nil
 }
 
 // boundToItself recognises the mount that a kubelet makes of its own folder.

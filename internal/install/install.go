@@ -84,6 +84,9 @@ func check(b protocol.Bootstrap) error {
 	if _, err := netip.ParseAddr(b.Address); err != nil && b.Address != "" {
 		return fmt.Errorf("the address %q is not an IP address", b.Address)
 	}
+	if b.Address != "" && !IsLocal(b.Address) && !holdsData() {
+		return fmt.Errorf("the address %s is on none of this host's interfaces: add it to one, or correct the host's internalAddress or --address", b.Address)
+	}
 	if b.Namespace == "" || b.Machine == "" && b.NodeName == "" {
 		return errors.New("a namespace is needed, and a machine or a node's name")
 	}
@@ -173,7 +176,9 @@ func again(ctx context.Context, held, want protocol.Bootstrap, out io.Writer) er
 	if err != nil {
 		return err
 	}
-	if err := settle(ctx, next, replaced || verb == "has joined" || next.Server != held.Server || next.Address != held.Address); err != nil {
+	// An installer names the Machine, and comes back only if its agent is not connected.
+	restart := want.Machine != "" || replaced || refused || next.Server != held.Server || next.Address != held.Address
+	if err := settle(ctx, next, restart); err != nil {
 		return err
 	}
 	fmt.Fprintf(out, "This host %s%s, with the address %s. Its agent is up to date and running.\n", verb, describe(next, answer), next.Address)
@@ -185,7 +190,7 @@ func again(ctx context.Context, held, want protocol.Bootstrap, out io.Writer) er
 
 // settle saves what the agent needs, which no token is, and has it run.
 func settle(ctx context.Context, b protocol.Bootstrap, restart bool) error {
-	b.Token = ""
+	b.Token, b.LoginAddress = "", ""
 	changed, err := saveEnvironment()
 	if err != nil {
 		return err

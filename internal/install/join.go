@@ -39,8 +39,6 @@ func Join(ctx context.Context, in Invitation, out io.Writer) error {
 		return errors.New("--namespace is needed")
 	case in.Token == "":
 		return errors.New(`there is no token on standard input: run the line that "stockman join-command" prints`)
-	case in.Address != "" && !IsLocal(in.Address):
-		return fmt.Errorf("--address %q is on none of this host's interfaces", in.Address)
 	}
 	if in.NodeName == "" {
 		name, err := os.Hostname()

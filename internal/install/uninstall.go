@@ -9,8 +9,10 @@ import (
 	"io"
 	"io/fs"
 	"path/filepath"
+	"time"
 
 	"stockman.dev/stockman/internal/agent/identity"
+	"stockman.dev/stockman/internal/probe"
 	"stockman.dev/stockman/internal/protocol"
 )
 
@@ -55,7 +57,9 @@ func remove(ctx context.Context) error {
 		func() error { return stopAgent(ctx) },
 		func() error { return wipeHost(ctx) },
 		func() error { return removeUnit(ctx) },
-		func() error { return clearFolder(dir, filepath.Base(protocol.AgentProgram), protocol.BootstrapFile, wipedFile) },
+		func() error {
+			return clearFolder(dir, filepath.Base(protocol.AgentProgram), protocol.BootstrapFile, wipedFile)
+		},
 		unlinkProgram,
 		func() error { return removeFolder(dir) },
 	} {
@@ -66,6 +70,24 @@ func remove(ctx context.Context) error {
 	return nil
 }
 
-// Leave starts the uninstalling of the agent that calls it. Under systemd that
-// outlives the unit, which stops its main process alone.
-func Leave(w protocol.Wipe) error { return detach("uninstall", w.Namespace+"/"+w.Machine) }
+// LeaveCommand is the argument with which the program must call FinishLeaving.
+const LeaveCommand = "leave"
+
+// Leave starts the removal of the agent that calls it, which has wiped its host.
+// Under systemd that outlives the unit, which stops its main process alone.
+func Leave() error { return detach(LeaveCommand) }
+
+// FinishLeaving removes a wiped agent, unless a new one has taken its place.
+func FinishLeaving(ctx context.Context) error {
+	// The server must have the agent's answer before it loses the tunnel.
+	probe.Sleep(ctx, 500*time.Millisecond)
+	lock, err := lockHost()
+	if err != nil {
+		return err
+	}
+	defer lock.Close()
+	if StageOf(dir) != Wiped {
+		return nil
+	}
+	return remove(ctx)
+}

@@ -93,7 +93,7 @@ func (h host) kubernetes(running map[string]bool) (found []protocol.Finding) {
 }
 
 func checkAddress(address string) []protocol.Finding {
-	const remedy = "set the host's internalAddress, or join again with --address"
+	const remedy = "remove the machine, and add it again with another internalAddress or --address"
 	if !install.IsLocal(address) {
 		return problem("address", "its address %s is on none of its interfaces: add it, or %s", address, remedy)
 	}

@@ -20,12 +20,13 @@ type UnreachableError struct {
 func (e *UnreachableError) Unwrap() error { return e.Err }
 
 func (e *UnreachableError) Error() string {
-	return fmt.Sprintf("this host cannot reach the server at %s: %s", e.URL, explain(e.Err, time.Now()))
+	return fmt.Sprintf("this host cannot reach the server at %s: %s", e.URL, e.Cause())
 }
 
-// explain gives the cause and the next step, in words that stay the same from
-// one try to the next.
-func explain(err error, now time.Time) string {
+// Cause gives the reason and the next step, in words that stay the same from one
+// try to the next.
+func (e *UnreachableError) Cause() string {
+	err, now := e.Err, time.Now()
 	if op, ok := errors.AsType[*net.OpError](err); ok && op.Op == "proxyconnect" {
 		return fmt.Sprintf("its proxy does not answer (%v); check HTTPS_PROXY and NO_PROXY", op.Err)
 	}
