@@ -24,6 +24,8 @@ type Webhook struct {
 	// Reader must not be cached, so that the Webhook can serve before caches
 	// have synced and sees an object that was made a moment ago.
 	Reader client.Reader
+	// Reviewer says whether a change's maker may use what it refers to.
+	Reviewer Reviewer
 }
 
 // ServeHTTP answers one AdmissionReview.
@@ -58,6 +60,16 @@ func (w Webhook) answer(ctx context.Context, req review.Request) review.Response
 	}
 	if err != nil {
 		return review.Errored(http.StatusInternalServerError, err)
+	}
+	if len(report.Errors) == 0 { // only then are the names that it refers to fit to be quoted
+		refused, err := w.checkAccess(ctx, req.UserInfo, req.Namespace, obj, old)
+		if err != nil {
+			return review.Errored(http.StatusInternalServerError, err)
+		} else if len(refused.Errors) > 0 {
+			response := respond(req.Kind, obj.GetName(), refused)
+			response.Result.Code, response.Result.Reason = http.StatusForbidden, metav1.StatusReasonForbidden
+			return response
+		}
 	}
 	return respond(req.Kind, obj.GetName(), report)
 }

@@ -30,6 +30,8 @@ type store struct {
 	releases []string
 	machines []v1.Machine
 	err      error
+	// denied is a right that the user lacks, as "verb resource/name".
+	denied string
 }
 
 func (s store) List(_ context.Context, list client.ObjectList, opts ...client.ListOption) error {
@@ -92,7 +94,7 @@ func ask(t *testing.T, s store, old, obj string) *admissionv1.AdmissionResponse 
 	req := httptest.NewRequestWithContext(t.Context(), http.MethodPost, "/", bytes.NewReader(body))
 	req.Header.Set("Content-Type", "application/json")
 	recorder := httptest.NewRecorder()
-	Webhook{Reader: s}.ServeHTTP(recorder, req)
+	Webhook{Reader: s, Reviewer: s}.ServeHTTP(recorder, req)
 
 	var answer admissionv1.AdmissionReview
 	if err := json.Unmarshal(recorder.Body.Bytes(), &answer); err != nil || answer.Response.UID != request.UID {

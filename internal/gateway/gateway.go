@@ -92,7 +92,7 @@ func (g *Gateway) Server(ctx context.Context) (*http.Server, error) {
 	}
 	mux := &g.mux
 	mux.HandleFunc("GET "+tunnel.Path, g.serveAgent)
-	mux.Handle("POST "+g.WebhookPath(), &admission.Webhook{Reader: g.Store})
+	mux.Handle("POST "+g.WebhookPath(), &admission.Webhook{Reader: g.Store, Reviewer: g.Store})
 	mux.HandleFunc(protocol.RouteReady, func(w http.ResponseWriter, r *http.Request) {
 		if g.Ready(r.Context()) != nil {
 			http.Error(w, "the server is starting", http.StatusServiceUnavailable)

@@ -31,6 +31,7 @@ import (
 	"stockman.dev/stockman/internal/blob"
 	"stockman.dev/stockman/internal/gateway"
 	"stockman.dev/stockman/internal/gateway/enrol"
+	"stockman.dev/stockman/internal/home"
 	"stockman.dev/stockman/internal/hub"
 	"stockman.dev/stockman/internal/pki"
 	"stockman.dev/stockman/internal/protocol"
@@ -45,11 +46,12 @@ const patience = time.Minute
 type rig struct {
 	*testing.T
 	*gateway.Gateway
-	store   client.Client
-	userCA  pki.Pair
-	dir     string
-	address string
-	stop    func()
+	store    client.Client
+	userCA   pki.Pair
+	dir      string
+	address  string
+	stop     func()
+	settings home.Settings
 	// rights holds each that is granted, as "user verb resource/subresource namespace/name".
 	rights sync.Map
 }
@@ -111,8 +113,10 @@ func (r *rig) serve(listener net.Listener) {
 		Store: r.store, CA: ca, UserCA: r.userCA.Cert, Hub: hub.New(), Blobs: blob.Dir(filepath.Join(r.dir, "blobs")),
 		Changed: func(client.ObjectKey) {}, Ready: func(context.Context) error { return nil },
 		AgentLog: func(*v1.Machine) (string, error) { return filepath.Join(r.dir, "agent.log"), nil },
-		Log:      r.logTo("server.log"),
+		Log:      r.logTo("server.log"), Settings: r.settings,
 	}
+	r.UserCert, err = gateway.LoadUserCert(r.settings, r.Log)
+	r.must(err)
 	ctx, cancel := context.WithCancel(r.Context())
 	r.stop = cancel
 	server, err := r.Server(ctx)

@@ -1,0 +1,168 @@
+package admission
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	authenticationv1 "k8s.io/api/authentication/v1"
+	authorizationv1 "k8s.io/api/authorization/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	v1 "stockman.dev/stockman/api/v1"
+)
+
+// Reviewer makes SubjectAccessReviews.
+type Reviewer interface {
+	Create(context.Context, client.Object, ...client.CreateOption) error
+}
+
+// right is one in the namespace of the object that needs it.
+type right struct{ verb, group, resource, name string }
+
+// The server's own means are resources that exist only in RBAC rules.
+var (
+	useAgent = right{verb: "use", group: v1.GroupVersion.Group, resource: "sshagents"}
+	useLocal = right{verb: "use", group: v1.GroupVersion.Group, resource: "localmachines"}
+)
+
+func (r right) String() string {
+	what := r.verb + " " + strings.TrimSuffix(r.resource+"."+r.group, ".")
+	if r.name != "" {
+		what += " " + brief(r.name)
+	}
+	return what
+}
+
+// use is the server acting on a right for one machine. An update needs the
+// right only for a use that the object did not have.
+type use struct {
+	right right
+	// pool and number tell apart the machines that have no address.
+	pool   string
+	number int
+	// host and bastion are the route, and atBastion says at which of them a key
+	// or the agent signs in.
+	host, bastion login
+	atBastion     bool
+}
+
+type login struct {
+	user string
+	v1.SSHEndpoint
+}
+
+// need is a use, and the field that asks for it.
+type need struct {
+	use
+	at *field.Path
+}
+
+type needs []need
+
+func needsOf(obj metav1.Object) (n needs) {
+	switch obj := obj.(type) {
+	case *v1.Cluster:
+		if obj.Spec.SelfManaged != nil {
+			for i := range obj.Spec.SelfManaged.Pools {
+				n.pool(poolsPath.Index(i), &obj.Spec.SelfManaged.Pools[i])
+			}
+		}
+	case *v1.Machine:
+		if obj.Spec.Local != nil {
+			n.machines(specPath.Child("local"), useLocal, "", 1)
+		}
+		if obj.Spec.SSH != nil {
+			n.ssh(specPath.Child("ssh"), obj.Spec.SSH)
+		}
+	}
+	return n
+}
+
+func (n *needs) pool(at *field.Path, pool *v1.Pool) {
+	if pool.Local != nil {
+		n.machines(at.Child("local"), useLocal, pool.Name, pool.Size())
+	}
+	if pool.Template != nil {
+		n.machines(at.Child("template"), right{"get", v1.GroupVersion.Group, "machinetemplates", pool.Template.Name}, pool.Name, pool.Size())
+	}
+	if pool.SSH != nil {
+		for i := range pool.SSH.Hosts {
+			n.ssh(at.Child("ssh"), pool.SSH.Machine(&pool.SSH.Hosts[i]))
+		}
+	}
+}
+
+// machines counts from zero, so that even an empty pool needs the right, a
+// larger one needs it again, and a smaller one does not.
+func (n *needs) machines(at *field.Path, r right, pool string, count int) {
+	for number := range count + 1 {
+		*n = append(*n, need{use{right: r, pool: pool, number: number}, at})
+	}
+}
+
+// ssh ties every key to the whole route, since a bastion's key opens the way to
+// whatever is behind it.
+func (n *needs) ssh(at *field.Path, m *v1.SSHMachine) {
+	route := use{host: login{m.User, m.SSHEndpoint}}
+	if m.Bastion != nil {
+		route.bastion = login{m.Bastion.User, m.Bastion.SSHEndpoint}
+	}
+	n.signIn(at, route, m.SSHLogin)
+	switch route.atBastion = true; {
+	case m.Bastion == nil:
+	case m.Bastion.KeySecretRef == nil && !m.Bastion.UseAgent:
+		n.signIn(at, route, m.SSHLogin)
+	default:
+		n.signIn(at.Child("bastion"), route, m.Bastion.SSHLogin)
+	}
+}
+
+func (n *needs) signIn(at *field.Path, route use, with v1.SSHLogin) {
+	if with.KeySecretRef != nil {
+		route.right = right{verb: "get", resource: "secrets", name: with.KeySecretRef.Name}
+		*n = append(*n, need{route, at.Child("keySecretRef")})
+	}
+	if with.UseAgent {
+		route.right = useAgent
+		*n = append(*n, need{route, at.Child("useAgent")})
+	}
+}
+
+// checkAccess names each right that the change needs and its maker lacks. old is
+// nil for a new object.
+func (w Webhook) checkAccess(ctx context.Context, user authenticationv1.UserInfo, namespace string, obj, old metav1.Object) (Report, error) {
+	var report Report
+	had, asked := sets.New[use](), sets.New[right]()
+	for _, n := range needsOf(old) {
+		had.Insert(n.use)
+	}
+	for _, n := range needsOf(obj) {
+		if had.Has(n.use) || asked.Has(n.right) {
+			continue
+		}
+		asked.Insert(n.right)
+		if allowed, err := w.allows(ctx, user, namespace, n.right); err != nil {
+			return report, fmt.Errorf("cannot check your rights: %w", err)
+		} else if !allowed {
+			report.errorf(n.at, "user %q may not %s in namespace %s, which this change needs; ask the server's operator for a Role that allows it",
+				user.Username, n.right, namespace)
+		}
+	}
+	return report, nil
+}
+
+func (w Webhook) allows(ctx context.Context, user authenticationv1.UserInfo, namespace string, r right) (bool, error) {
+	review := authorizationv1.SubjectAccessReview{Spec: authorizationv1.SubjectAccessReviewSpec{
+		User: user.Username, UID: user.UID, Groups: user.Groups, Extra: map[string]authorizationv1.ExtraValue{},
+		ResourceAttributes: &authorizationv1.ResourceAttributes{Namespace: namespace, Verb: r.verb, Group: r.group, Resource: r.resource, Name: r.name},
+	}}
+	for key, values := range user.Extra {
+		review.Spec.Extra[key] = authorizationv1.ExtraValue(values)
+	}
+	err := w.Reviewer.Create(ctx, &review)
+	return review.Status.Allowed, err
+}
