@@ -71,6 +71,11 @@ func needsOf(obj metav1.Object) (n needs) {
 				n.pool(poolsPath.Index(i), &obj.Spec.SelfManaged.Pools[i])
 			}
 		}
+	case *v1.MachineTemplate:
+		if obj.Spec.Local != nil {
+			n.machines(specPath.Child("local"), useLocal, "", 1)
+		}
+		n.hosts(specPath.Child("ssh"), obj.Spec.SSH)
 	case *v1.Machine:
 		if obj.Spec.Local != nil {
 			n.machines(specPath.Child("local"), useLocal, "", 1)
@@ -89,10 +94,12 @@ func (n *needs) pool(at *field.Path, pool *v1.Pool) {
 	if pool.Template != nil {
 		n.machines(at.Child("template"), right{"get", v1.GroupVersion.Group, "machinetemplates", pool.Template.Name}, pool.Name, pool.Size())
 	}
-	if pool.SSH != nil {
-		for i := range pool.SSH.Hosts {
-			n.ssh(at.Child("ssh"), pool.SSH.Machine(&pool.SSH.Hosts[i]))
-		}
+	n.hosts(at.Child("ssh"), pool.SSH)
+}
+
+func (n *needs) hosts(at *field.Path, pool *v1.SSHPool) {
+	for i := 0; pool != nil && i < len(pool.Hosts); i++ {
+		n.ssh(at, pool.Machine(&pool.Hosts[i]))
 	}
 }
 

@@ -8,6 +8,8 @@ import (
 
 	authorizationv1 "k8s.io/api/authorization/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"stockman.dev/stockman/internal/buildinfo"
 )
 
 // Create answers a SubjectAccessReview.
@@ -33,6 +35,7 @@ func TestAReferenceNeedsItsRight(t *testing.T) {
 	pool := func(source string) string {
 		return manifest("Cluster", "c", "selfManaged: {pools: [{name: p, roles: [etcd, control-plane, worker], "+source+"}]}")
 	}
+	held := []string{buildinfo.Kubernetes}
 	edit := func(text, from, to string) string { return strings.Replace(text, from, to, 1) }
 	for _, c := range []struct {
 		name, old, obj, right string
@@ -47,6 +50,8 @@ func TestAReferenceNeedsItsRight(t *testing.T) {
 		{"a pool's key", "", pool(hosts), key, "pools[0].ssh.keySecretRef"},
 		{"a local pool", "", pool("local: {}"), local, "pools[0].local"},
 		{"a template", "", pool("template: {name: t}"), template, "pools[0].template"},
+		{"a template's key", "", manifest("MachineTemplate", "t", hosts), key, "spec.ssh.keySecretRef"},
+		{"a local template", "", manifest("MachineTemplate", "t", "local: {}"), local, "spec.local"},
 
 		{"another key", ssh(edit(host, "name: key", "name: mine")), ssh(host), key, "keySecretRef"},
 		{"another address", ssh(host), ssh(edit(host, "2.1", "2.7")), key, "keySecretRef"},
@@ -67,10 +72,10 @@ func TestAReferenceNeedsItsRight(t *testing.T) {
 		{"a local machine stopped", machine("local: {}"), machine("local: {stopped: true}"), local, ""},
 	} {
 		t.Run(c.name, func(t *testing.T) {
-			if answer := ask(t, store{}, c.old, c.obj); !answer.Allowed {
+			if answer := ask(t, store{releases: held}, c.old, c.obj); !answer.Allowed {
 				t.Fatalf("with the right: %v", answer.Result)
 			}
-			answer := ask(t, store{denied: c.right}, c.old, c.obj)
+			answer := ask(t, store{releases: held, denied: c.right}, c.old, c.obj)
 			if answer.Allowed != (c.field == "") || !answer.Allowed && (answer.Result.Code != http.StatusForbidden || !strings.Contains(answer.Result.Message, c.field+": user")) {
 				t.Errorf("without the right: %v", answer.Result)
 			}

@@ -41,7 +41,7 @@ func (g *Gateway) chooseCertificate(hello *tls.ClientHelloInfo) (*tls.Certificat
 }
 
 // fromAgent knows tunnel.Dial by what it leaves out. A browser, curl, kubectl
-// or a proxy offers an application protocol, or session tickets, or both.
+// or OpenSSL offers an application protocol, or session tickets, or both.
 func fromAgent(hello *tls.ClientHelloInfo) bool {
 	const sessionTicket = 35
 	return len(hello.SupportedProtos) == 0 && !slices.Contains(hello.Extensions, sessionTicket)

@@ -6,17 +6,27 @@ import (
 	"bytes"
 	"crypto/tls"
 	"errors"
+	"log/slog"
 	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
 	"time"
 
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	v1 "stockman.dev/stockman/api/v1"
+	"stockman.dev/stockman/internal/agent"
 	"stockman.dev/stockman/internal/gateway"
 	"stockman.dev/stockman/internal/home"
 	"stockman.dev/stockman/internal/pki"
 	"stockman.dev/stockman/internal/protocol"
+	"stockman.dev/stockman/internal/statefile"
 )
 
 // issue makes a day's certificate from a CA that the gateway's agents do not know.
@@ -123,5 +133,55 @@ func TestPublicRoutesAreCapped(t *testing.T) {
 				t.Fatalf("try %d of %s: %d %s", tries, route, status, text)
 			}
 		}
+	}
+}
+
+// The agent is a process of its own, since one reads its system's CAs only once.
+func TestAgentConnectsThroughAProxyThatEndsTLS(t *testing.T) {
+	if dir := os.Getenv("STOCKMAN_TEST_AGENT"); dir != "" {
+		t.Fatal(agent.Run(t.Context(), dir, slog.Default()))
+	}
+	r := startRig(t)
+	roots, err := pki.Pool(r.CA.Cert)
+	r.must(err)
+	cert, err := r.issue(time.Now(), "127.0.0.1").TLS()
+	r.must(err)
+	forward := httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "https", Host: r.address})
+	forward.Transport = &http.Transport{ForceAttemptHTTP2: true, TLSClientConfig: &tls.Config{RootCAs: roots}}
+	proxy := httptest.NewUnstartedServer(forward)
+	proxy.TLS = &tls.Config{Certificates: []tls.Certificate{cert}}
+	proxy.StartTLS()
+	defer proxy.Close()
+
+	bootstrap, dir, trust := r.invite(), filepath.Join(r.dir, "a"), filepath.Join(r.dir, "trust.pem")
+	bootstrap.Server = proxy.URL
+	r.must(errors.Join(statefile.Save(filepath.Join(dir, protocol.BootstrapFile), bootstrap), os.WriteFile(trust, r.userCA.Cert, 0o600)))
+	cmd := exec.CommandContext(t.Context(), os.Args[0], "-test.run=^"+t.Name()+"$")
+	cmd.Env, cmd.Stderr = append(os.Environ(), "STOCKMAN_TEST_AGENT="+dir, "SSL_CERT_FILE="+trust), t.Output()
+	r.must(cmd.Start())
+	defer func() { _, _ = cmd.Process.Kill(), cmd.Wait() }()
+	r.awaitAgent(nil)
+}
+
+func TestAHostsAgentLogComesThroughItsTunnel(t *testing.T) {
+	r := startRig(t)
+	bootstrap, m := r.invite(), machine()
+	r.must(r.store.Get(t.Context(), client.ObjectKeyFromObject(m), m))
+	m.Spec.Local, m.Spec.Join = nil, &v1.JoinSource{}
+	r.must(r.store.Update(t.Context(), m))
+	r.logTo("agent.log").Info("on the server's disk")
+	r.rights.Store("alice get machines/log ns/m", true)
+	read := func() string {
+		_, text := r.ask(r.identity(r.userCA, "alice"), "GET /v1/namespaces/ns/machines/m/log", "")
+		return text
+	}
+	if text := read(); !strings.Contains(text, "not connected") {
+		t.Errorf("with no tunnel: %s", text)
+	}
+	r.runAgent("a", bootstrap)
+	r.awaitAgent(nil)
+	_, _ = agent.OpenLog(filepath.Join(r.dir, "a")).Write([]byte("on the host\n"))
+	if text := read(); !strings.Contains(text, "on the host") {
+		t.Errorf("with one: %s", text)
 	}
 }

@@ -1,0 +1,12 @@
+# The server's settings. "stockman server --help" describes each.
+
+# Other hosts need both of these.
+#listen: :7443
+#url: https://stockman.example.com:7443
+
+#tls-cert: tls.crt
+#tls-key: tls.key
+#release-mirror: https://mirror.example.com/kubernetes
+#ssh-agent: /run/stockman/ssh-agent.sock
+#local-machines: false
+#nat: false
