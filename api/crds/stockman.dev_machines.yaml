@@ -440,6 +440,9 @@ spec:
                 description: Maintenance is set while the machine is out, to restart
                   or be drained.
                 properties:
+                  drained:
+                    description: Drained is true once its pods have left it.
+                    type: boolean
                   reason:
                     description: Reason says what for.
                     type: string

@@ -116,6 +116,10 @@ type Maintenance struct {
 	// Since is when that stage began.
 	Since metav1.Time `json:"since"`
 
+	// Drained is true once its pods have left it.
+	// +optional
+	Drained bool `json:"drained,omitempty"`
+
 	// Token is what hooks answer with. Each stage of each visit has its own.
 	// +optional
 	Token string `json:"token,omitempty"`

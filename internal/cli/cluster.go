@@ -43,20 +43,40 @@ func (a *app) printStatus(view client.View) error {
 	}
 	api := "does not answer"
 	if meta.IsStatusConditionTrue(status.Conditions, v1.ConditionAvailable) {
-		api = status.Endpoint
+		if api = status.Endpoint; status.EndpointMachine != "" {
+			api += " (on " + status.EndpointMachine + " alone)"
+		}
+	}
+	if view.Cluster.Spec.Paused {
+		state += ", paused"
+	}
+	etcd := strings.Join(status.EtcdMembers, ", ")
+	if db := status.Etcd; db != nil {
+		etcd += fmt.Sprintf(" (%s)", strings.Join(append([]string{fmt.Sprintf("%d of %d MiB", db.SizeMiB, db.QuotaMiB)}, db.Alarms...), ", "))
 	}
 	w := columns(a.out)
 	fmt.Fprintf(w, "Cluster:\t%s (%s)\nState:\t%s\nKubernetes:\t%s\nAPI:\t%s\netcd:\t%s\n\nMACHINE\tROLES\tADDRESS\tSTATE\n",
-		view.Cluster.Name, status.ID, state, status.KubernetesVersion, api, strings.Join(status.EtcdMembers, ", "))
+		view.Cluster.Name, status.ID, state, status.KubernetesVersion, api, etcd)
 	for _, m := range view.Machines {
 		state := "accepted"
 		if ready := meta.FindStatusCondition(m.Status.Conditions, v1.ConditionReady); ready != nil {
 			state = ready.Reason
 		}
+		if m.Status.Maintenance != nil && m.Status.Maintenance.Drained {
+			state += ", drained"
+		}
 		fmt.Fprintf(w, "%s\t%s\t%s\t%s\n", m.Name, m.Spec.Roles, m.Status.Address, state)
 	}
 	if err := w.Flush(); err != nil {
 		return err
+	}
+	for _, m := range view.Machines {
+		for _, warning := range m.Status.Warnings {
+			fmt.Fprintf(a.out, "\nWarning: machine %s: %s\n", m.Name, warning)
+		}
+		if m.Released() && m.Status.HostProblem != "" && view.Cluster.DeletionTimestamp == nil {
+			fmt.Fprintf(a.out, "\nWarning: machine %s has left the cluster, but %s\n", m.Name, m.Status.HostProblem)
+		}
 	}
 	for _, wait := range status.WaitingFor {
 		verb := "Waiting"
@@ -77,6 +97,7 @@ func (a *app) delete() *cobra.Command {
 		Args: arguments(1, 1), ValidArgsFunction: a.completeNames("clusters"), Example: "  stockman delete cluster demo --yes",
 	}
 	yes, w := yesFlag(cmd), a.addWaitFlag(cmd)
+	force := cmd.Flags().Bool("force", false, "leave the hosts that cannot be cleaned as they are, and list them")
 	cmd.RunE = a.connected(func(ctx context.Context, c *client.Client, args []string) error {
 		cluster, err := c.Cluster(ctx, a.key(args[0]))
 		if err != nil {
@@ -85,13 +106,53 @@ func (a *app) delete() *cobra.Command {
 		if err := a.confirm(ctx, *yes, fmt.Sprintf("This deletes cluster %s, its %d machines and all its data.", cluster.Name, cluster.Status.Machines)); err != nil {
 			return err
 		}
-		if err := c.DeleteCluster(ctx, cluster); err != nil {
+		machines, err := c.Machines(ctx, a.key(args[0]))
+		if err != nil {
+			return err
+		}
+		if err := c.DeleteCluster(ctx, cluster, *force); err != nil {
 			return err
 		}
 		forgetKubeconfig(cluster)
-		return w.until(ctx, c, a.key(args[0]), client.ClusterGone, "Cluster "+cluster.Name+" is deleted")
+		if err := w.until(ctx, c, a.key(args[0]), client.ClusterGone, "Cluster "+cluster.Name+" is deleted"); err != nil {
+			return err
+		}
+		return a.printLeftBehind(ctx, c, machines...)
 	})
 	return group("delete", "Delete a cluster", cmd)
+}
+
+func (a *app) printLeftBehind(ctx context.Context, c *client.Client, machines ...v1.Machine) error {
+	left, err := c.LeftBehind(ctx, a.namespace, machines)
+	if len(left) > 0 {
+		fmt.Fprintf(a.out, "Left behind:\n  %s\n", strings.Join(left, "\n  "))
+	}
+	return err
+}
+
+func (a *app) pause(on bool) *cobra.Command {
+	verb, short := "resume", "Let Stockman change a paused cluster again, and wait for it"
+	if on {
+		verb, short = "pause", "Stop Stockman from changing a cluster, even in the middle of a change"
+	}
+	cmd := &cobra.Command{
+		Use: verb + " NAME", Short: short, Args: arguments(1, 1), ValidArgsFunction: a.completeNames("clusters"), Example: "  stockman " + verb + " demo",
+	}
+	w := a.addWaitFlag(cmd)
+	cmd.RunE = a.connected(func(ctx context.Context, c *client.Client, args []string) error {
+		cluster, err := c.Cluster(ctx, a.key(args[0]))
+		if err != nil {
+			return err
+		}
+		if err := c.SetPaused(ctx, cluster, on); err != nil {
+			return err
+		}
+		if on {
+			return w.until(ctx, c, a.key(args[0]), client.Observed, "Cluster "+cluster.Name+" is paused")
+		}
+		return w.ready(ctx, c, a.key(args[0]))
+	})
+	return cmd
 }
 
 func (a *app) image() *cobra.Command {

@@ -17,8 +17,8 @@ import (
 )
 
 func (a *app) machine() *cobra.Command {
-	return group("machine", "Add, remove and look into machines",
-		a.machineAdd(), a.machineRemove(), a.machineLogs(), a.machinePower(false), a.machinePower(true), a.machineExec())
+	return group("machine", "Add, drain, remove and look into machines",
+		a.machineAdd(), a.machineRemove(), a.machineDrain(), a.machineLogs(), a.machinePower(false), a.machinePower(true), a.machineExec())
 }
 
 // onMachine runs a command's body on the Machine that its first argument names.
@@ -61,20 +61,43 @@ func (a *app) machineAdd() *cobra.Command {
 func (a *app) machineRemove() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "remove MACHINE", Short: "Take a machine out of its cluster, and delete it", Args: arguments(1, 1),
-		Long: `Take a machine out of etcd and out of its cluster, then delete it and its disk.
-Its pods are not drained first. A pool makes a new machine in its place; to
-shrink a pool, lower its count.`,
-		Example: "  stockman machine remove demo-1",
+		Long: `Take a machine out of etcd, drain it, and delete it: a local machine with its
+disk, and from any other host all that Stockman installed. A pool makes a new
+machine in its place; to shrink a pool, lower its count or take the host off its
+list.`,
+		Example: "  stockman machine remove demo-1\n  stockman machine remove prod-cp-2 --force",
 	}
 	yes, w := yesFlag(cmd), a.addWaitFlag(cmd)
+	force := cmd.Flags().Bool("force", false, "skip the drain and its hooks, and leave a host that cannot be cleaned")
 	return a.onMachine(cmd, func(ctx context.Context, c *client.Client, m *v1.Machine, _ []string) error {
-		if err := a.confirm(ctx, *yes, "This deletes machine "+m.Name+", its pods and its disk."); err != nil {
+		if err := a.confirm(ctx, *yes, "This deletes machine "+m.Name+", and what Kubernetes keeps on its disk."); err != nil {
 			return err
 		}
-		if err := c.RemoveMachine(ctx, m); err != nil {
+		if err := c.RemoveMachine(ctx, m, *force); err != nil {
 			return err
 		}
-		return w.until(ctx, c, a.key(m.Spec.ClusterName), client.MachineGone(m.Name, m.UID), "Machine "+m.Name+" is removed")
+		if err := w.until(ctx, c, a.key(m.Spec.ClusterName), client.MachineGone(m.Name, m.UID), "Machine "+m.Name+" is removed"); err != nil {
+			return err
+		}
+		return a.printLeftBehind(ctx, c, *m)
+	})
+}
+
+func (a *app) machineDrain() *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "drain MACHINE", Short: "Move a machine's pods off it, and keep them off", Args: arguments(1, 1),
+		Long:    "Cordon a machine's Node and move its pods off it, with the drain options and\nhooks of its upgrade strategy. It stays so until --undo.",
+		Example: "  stockman machine drain demo-work-1\n  stockman machine drain demo-work-1 --undo",
+	}
+	undo, w := cmd.Flags().Bool("undo", false, "let pods run on it again"), a.addWaitFlag(cmd)
+	return a.onMachine(cmd, func(ctx context.Context, c *client.Client, m *v1.Machine, _ []string) error {
+		if err := c.SetDrained(ctx, m, !*undo); err != nil {
+			return err
+		}
+		if *undo {
+			return w.until(ctx, c, a.key(m.Spec.ClusterName), client.MachineReady(m.Name), "Machine "+m.Name+" is Ready")
+		}
+		return w.until(ctx, c, a.key(m.Spec.ClusterName), client.MachineDrained(m.Name), "Machine "+m.Name+" is drained")
 	})
 }
 

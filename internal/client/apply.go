@@ -14,8 +14,6 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 	kube "sigs.k8s.io/controller-runtime/pkg/client"
-
-	v1 "stockman.dev/stockman/api/v1"
 )
 
 // Applied is what became of one object.
@@ -29,27 +27,10 @@ type Applied struct {
 // Apply stores objects by server-side apply. All are tried first without
 // effect, so that if the server refuses any, it stores none.
 func (c *Client) Apply(ctx context.Context, objects []*unstructured.Unstructured) ([]Applied, error) {
-	var refusals []error
-	var missing []string
-	for _, object := range objects {
-		trial := object.DeepCopy()
-		if namespace := object.GetNamespace(); namespace != "" {
-			err := c.store.Get(ctx, Key{Name: namespace}, &corev1.Namespace{})
-			if kube.IgnoreNotFound(err) != nil {
-				return nil, err
-			} else if err != nil {
-				// Nothing can be tried in a namespace that is yet to be made. This
-				// one always exists, and holds nothing of a user's to clash with.
-				missing = append(missing, namespace)
-				trial.SetNamespace(metav1.NamespacePublic)
-			}
-		}
-		refusals = append(refusals, c.apply(ctx, trial, kube.DryRunAll))
-	}
-	if err := errors.Join(refusals...); err != nil {
+	_, missing, err := c.try(ctx, objects)
+	if err != nil {
 		return nil, err
 	}
-
 	slices.Sort(missing)
 	for _, name := range slices.Compact(missing) {
 		if err := c.store.Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name}}); kube.IgnoreAlreadyExists(err) != nil {
@@ -72,6 +53,28 @@ func (c *Client) Apply(ctx context.Context, objects []*unstructured.Unstructured
 		results = append(results, result)
 	}
 	return results, nil
+}
+
+// try returns the objects as they would be stored, and the namespaces that they lack.
+func (c *Client) try(ctx context.Context, objects []*unstructured.Unstructured) (tried []*unstructured.Unstructured, missing []string, err error) {
+	var refusals []error
+	for _, object := range objects {
+		trial := object.DeepCopy()
+		if namespace := object.GetNamespace(); namespace != "" {
+			err := c.store.Get(ctx, Key{Name: namespace}, &corev1.Namespace{})
+			if kube.IgnoreNotFound(err) != nil {
+				return nil, nil, err
+			} else if err != nil {
+				// Nothing can be tried in a namespace that is yet to be made. This
+				// one always exists, and holds nothing of a user's to clash with.
+				missing = append(missing, namespace)
+				trial.SetNamespace(metav1.NamespacePublic)
+			}
+		}
+		refusals, tried = append(refusals, c.apply(ctx, trial, kube.DryRunAll)), append(tried, trial)
+		trial.SetNamespace(object.GetNamespace())
+	}
+	return tried, missing, errors.Join(refusals...)
 }
 
 // revision changes with what a user says of an object. Where there is a
@@ -107,15 +110,4 @@ func plain(err error) error {
 
 func mergePatch(text string, args ...any) kube.Patch {
 	return kube.RawPatch(types.MergePatchType, fmt.Appendf(nil, text, args...))
-}
-
-// DeleteCluster lifts a cluster's protection and asks for its deletion.
-func (c *Client) DeleteCluster(ctx context.Context, cluster *v1.Cluster) error {
-	if cluster.DeletionTimestamp != nil {
-		return nil
-	}
-	if err := c.store.Patch(ctx, cluster, mergePatch(`{"spec":{"deletionProtection":false}}`)); err != nil {
-		return plain(err)
-	}
-	return plain(c.store.Delete(ctx, cluster, kube.Preconditions{UID: &cluster.UID}))
 }

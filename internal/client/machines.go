@@ -8,6 +8,7 @@ import (
 	"net/url"
 	"slices"
 	"strconv"
+	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	kube "sigs.k8s.io/controller-runtime/pkg/client"
@@ -38,21 +39,52 @@ func (c *Client) AddMachine(ctx context.Context, cluster Key, name string, roles
 	return kube.ObjectKeyFromObject(m), plain(c.store.Create(ctx, m))
 }
 
-// RemoveMachine asks for a machine to leave its cluster. A deletion cannot be
-// taken back, so one that the engine would refuse for good is refused here.
-func (c *Client) RemoveMachine(ctx context.Context, m *v1.Machine) error {
-	machines, err := c.Machines(ctx, Key{Namespace: m.Namespace, Name: m.Spec.ClusterName})
+// RemoveMachine asks for a machine to leave its cluster. With force it is not
+// drained, and a host that cannot be cleaned is left as it is.
+func (c *Client) RemoveMachine(ctx context.Context, m *v1.Machine, force bool) error {
+	view, err := c.View(ctx, Key{Namespace: m.Namespace, Name: m.Spec.ClusterName})
 	if err != nil {
 		return err
 	}
+	if err := view.canSpare(m); err != nil {
+		return err
+	}
+	if err := c.force(ctx, m, force); err != nil {
+		return err
+	}
+	return plain(kube.IgnoreNotFound(c.store.Delete(ctx, m, kube.Preconditions{UID: &m.UID})))
+}
+
+// canSpare refuses a removal that the engine would not carry out, since a deletion
+// cannot be taken back.
+func (v View) canSpare(m *v1.Machine) error {
+	if v.Cluster == nil || v.Cluster.DeletionTimestamp != nil || m.DeletionTimestamp != nil || m.ID() == "" {
+		return nil
+	}
+	others := slices.DeleteFunc(slices.Clone(v.Machines), func(other v1.Machine) bool { return other.Name == m.Name || other.DeletionTimestamp != nil })
 	for _, role := range []v1.Role{v1.RoleEtcd, v1.RoleControlPlane} {
-		if m.ID() != "" && m.Spec.Roles.Has(role) && !slices.ContainsFunc(machines, func(other v1.Machine) bool {
-			return other.Name != m.Name && other.DeletionTimestamp == nil && other.Spec.Roles.Has(role)
-		}) {
+		if m.Spec.Roles.Has(role) && !slices.ContainsFunc(others, func(other v1.Machine) bool { return other.Spec.Roles.Has(role) }) {
 			return fmt.Errorf("machine %s is the last of cluster %s with the %s role: add another first, or delete the cluster", m.Name, m.Spec.ClusterName, role)
 		}
 	}
-	return plain(c.store.Delete(ctx, m, kube.Preconditions{UID: &m.UID}))
+	voters := v.Cluster.Status.EtcdMembers
+	var down []string
+	for _, name := range voters {
+		if other := v.machine(name); name != m.Name && (other == nil || !slices.ContainsFunc(other.Status.Components, func(c v1.ComponentStatus) bool {
+			return c.Name == protocol.Etcd && c.State == string(protocol.Ready)
+		})) {
+			down = append(down, name)
+		}
+	}
+	if rest := len(voters) - 1; slices.Contains(voters, m.Name) && len(down) > 0 && rest-len(down) <= rest/2 {
+		return fmt.Errorf("etcd would have no quorum without machine %s, since it does not work on %s: bring that back, or remove it first", m.Name, strings.Join(down, ", "))
+	}
+	return nil
+}
+
+// SetDrained keeps a machine's pods off it, or lets them back.
+func (c *Client) SetDrained(ctx context.Context, m *v1.Machine, drained bool) error {
+	return plain(c.store.Patch(ctx, m, mergePatch(`{"spec":{"drained":%t}}`, drained)))
 }
 
 // SetStopped powers a local machine off or on.

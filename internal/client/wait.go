@@ -3,6 +3,7 @@ package client
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -100,13 +101,42 @@ func ClusterReady(v View) (bool, error) {
 	// A Machine that was applied a moment ago is not in the Cluster's status yet.
 	ready := holds(v.Cluster.Status.Conditions, v.Cluster.Generation, v1.ConditionReady, metav1.ConditionTrue)
 	for _, m := range v.Machines {
-		ready = ready && holds(m.Status.Conditions, m.Generation, v1.ConditionReady, metav1.ConditionTrue)
+		ready = ready && (m.Released() || holds(m.Status.Conditions, m.Generation, v1.ConditionReady, metav1.ConditionTrue))
 	}
 	return ready, v.stalled("")
 }
 
-// ClusterGone is reached when the cluster's deletion has finished.
-func ClusterGone(v View) (bool, error) { return v.Cluster == nil, v.stalled("") }
+// ClusterGone is reached when the cluster's deletion has finished. A forced one
+// cannot stall, though its status may show that it had.
+func ClusterGone(v View) (bool, error) {
+	if v.Cluster == nil || v.Cluster.Annotations[v1.AnnotationForce] == "true" {
+		return v.Cluster == nil, nil
+	}
+	err := v.stalled("")
+	if err != nil {
+		err = fmt.Errorf("%w\nTo leave such hosts as they are: stockman delete cluster %s --force", err, v.Cluster.Name)
+	}
+	return false, err
+}
+
+// Observed is reached when the server has acted on the cluster's present spec.
+func Observed(v View) (bool, error) {
+	return v.Cluster == nil || v.Cluster.Status.ObservedGeneration == v.Cluster.Generation, nil
+}
+
+// MachineDrained is reached when a machine's pods have left it.
+func MachineDrained(name string) Goal {
+	return func(v View) (bool, error) {
+		m := v.machine(name)
+		if m == nil {
+			return false, errors.New("machine " + name + " has been deleted")
+		}
+		if out := m.Status.Maintenance; out != nil && out.Stage == v1.StageOut && out.Drained {
+			return true, nil
+		}
+		return false, v.stalled(name)
+	}
+}
 
 // MachineReady is reached when one machine is, whatever the others do.
 func MachineReady(name string) Goal {
@@ -134,11 +164,25 @@ func machineCondition(name, kind string, status metav1.ConditionStatus) Goal {
 // MachineGone is reached when a machine's removal has finished.
 func MachineGone(name string, uid types.UID) Goal {
 	return func(v View) (bool, error) {
-		if m := v.machine(name); m == nil || m.UID != uid {
+		m := v.machine(name)
+		switch {
+		case m == nil || m.UID != uid:
 			return true, nil
+		case m.Released() && m.Forced():
+			return false, nil
+		case m.Released() && m.Status.HostProblem != "":
+			return false, fmt.Errorf("machine %s has left its cluster, but %s", name, m.Status.HostProblem)
 		}
-		return false, v.stalled(name)
+		// The status may yet show a drain that the removal has just been forced past.
+		if stalled, ok := errors.AsType[StalledError](v.stalled(name)); ok && !(m.Forced() && slices.ContainsFunc(stalled.Waits, skippedByForce)) {
+			return false, stalled
+		}
+		return false, nil
 	}
+}
+
+func skippedByForce(w v1.Wait) bool {
+	return w.Reason == string(engine.Draining) || w.Reason == string(engine.AwaitingHook)
 }
 
 // Wait shows each view of a cluster until the goal is reached, the cluster

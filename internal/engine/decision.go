@@ -2,7 +2,6 @@ package engine
 
 import (
 	"slices"
-	"time"
 
 	v1 "stockman.dev/stockman/api/v1"
 	"stockman.dev/stockman/internal/pki"
@@ -35,6 +34,9 @@ type Action struct {
 	Work    Work
 }
 
+// Update is the reason of a config that starts and stops nothing.
+const Update = "update the config"
+
 // Work is the closed set of side effects.
 type Work interface{ work() }
 
@@ -49,12 +51,27 @@ type (
 		Request   pki.Request
 		Authority KeyUse
 	}
-	// ChangeMember has the machine change etcd's membership.
+	// Survey has the machine run preflight's checks.
+	Survey struct{ Survey protocol.Survey }
+	// ChangeMember has the machine change etcd's membership, or tend its storage.
 	ChangeMember struct{ Task protocol.MemberTask }
 	// MarkNode sets a Node's labels and taints through the machine's API server.
 	MarkNode struct {
 		Node  string
 		Marks v1.NodeMarks
+	}
+	// Cordon cordons the machine's Node, unless somebody else has; or with Undo
+	// lifts a cordon that is ours. It leaves an Outcome.
+	Cordon struct {
+		NodeTask
+		Undo bool
+	}
+	// Drain asks each pod on the machine's Node to go, and does not wait. It leaves
+	// an Outcome. A Node whose kubelet is silent counts as drained, since its pods
+	// could never be seen to stop.
+	Drain struct {
+		NodeTask
+		Options v1.Drain
 	}
 	// InstallSystem applies Stockman's own objects through the machine's API server.
 	InstallSystem struct{ System System }
@@ -67,6 +84,9 @@ type (
 	Forget struct{}
 )
 
+func (Survey) work()        {}
+func (Cordon) work()        {}
+func (Drain) work()         {}
 func (Configure) work()     {}
 func (SendBlob) work()      {}
 func (IssueCert) work()     {}
@@ -77,6 +97,10 @@ func (Release) work()       {}
 func (DeleteMachine) work() {}
 func (Forget) work()        {}
 
+// NodeTask is work on a Node, through the API server of the machine Via, for
+// the stage of a slot that Token names. A Node that does not exist needs none.
+type NodeTask struct{ Via, Node, Token string }
+
 // System is all that the objects that Stockman keeps in a cluster depend on.
 type System struct {
 	DNSImage    string
@@ -84,73 +108,4 @@ type System struct {
 	DNSReplicas int32
 	// DNSForward is true if nodes have resolvers for outside names.
 	DNSForward bool
-}
-
-// Wait is one thing that stands between a cluster and its spec.
-type Wait struct {
-	Reason Reason
-	// Machine names the machine that is waited on; empty, it is the cluster.
-	Machine string
-	// Message holds no durations or counters, so that a settled wait is quiet.
-	Message string
-	Remedy  string
-}
-
-// Reason is a kind of wait.
-type Reason string
-
-// The kinds of wait.
-const (
-	RecordMissing    Reason = "RecordMissing"
-	RecordUnusable   Reason = "RecordUnusable"
-	AgentAhead       Reason = "AgentAhead"
-	Unfit            Reason = "Unfit"
-	ReleaseMissing   Reason = "ReleaseMissing"
-	RoleMissing      Reason = "RoleMissing"
-	RemovalRefused   Reason = "RemovalRefused"
-	HostProblem      Reason = "HostProblem"
-	AgentProblem     Reason = "AgentProblem"
-	ComponentFailing Reason = "ComponentFailing"
-	ActionFailing    Reason = "ActionFailing"
-	MachineStopped   Reason = "MachineStopped"
-	MachinesPending  Reason = "MachinesPending"
-	Enrolling        Reason = "Enrolling"
-	AwaitingAgent    Reason = "AwaitingAgent"
-	AgentAway        Reason = "AgentDisconnected"
-	Configuring      Reason = "Configuring"
-	Transferring     Reason = "Transferring"
-	Starting         Reason = "Starting"
-	MemberChanging   Reason = "MemberChanging"
-	QuorumAtRisk     Reason = "QuorumAtRisk"
-	NodeNotReady     Reason = "NodeNotReady"
-	SystemNotReady   Reason = "SystemNotReady"
-	Removing         Reason = "Removing"
-	// Queued is a symptom: another wait is its cause, and stalls in its place.
-	Queued Reason = "Queued"
-)
-
-// Freezes reports whether such a wait stops all work on its cluster.
-func (r Reason) Freezes() bool {
-	return r == RecordMissing || r == RecordUnusable || r == AgentAhead || r == ReleaseMissing
-}
-
-// Patience is how long a wait may last before it counts as stalled. ok is
-// false for a wait that leaves that to its cause.
-func (r Reason) Patience() (limit time.Duration, ok bool) {
-	switch r {
-	case Queued:
-		return 0, false
-	case RecordMissing, AgentAhead, Unfit:
-		return 0, true
-	case RecordUnusable, ReleaseMissing, RemovalRefused, HostProblem, AgentProblem, ComponentFailing:
-		return 20 * time.Second, true
-	case RoleMissing, MachineStopped, MachinesPending, ActionFailing:
-		return time.Minute, true
-	case Enrolling, AwaitingAgent, AgentAway, Configuring, QuorumAtRisk:
-		return 2 * time.Minute, true
-	case Transferring:
-		return 20 * time.Minute, true
-	default:
-		return 5 * time.Minute, true
-	}
 }

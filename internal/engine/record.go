@@ -7,7 +7,11 @@ import (
 	"maps"
 	"net"
 	"slices"
+	"strconv"
 	"time"
+
+	v1 "stockman.dev/stockman/api/v1"
+	"stockman.dev/stockman/internal/protocol"
 )
 
 // RecordFormat is the version of Record as it is stored.
@@ -33,10 +37,12 @@ type Record struct {
 	Member *MemberChange `json:"member,omitempty"`
 	// APIs lists the control-plane machines that nodes may use.
 	APIs []Peer `json:"apis,omitempty"`
-	// Slots are the machines that have been taken out to restart.
+	// Slots are the machines that have been taken out.
 	Slots []Slot `json:"slots,omitempty"`
 	// Outage is since when, with a slot held, no API server has answered.
 	Outage time.Time `json:"outage,omitzero"`
+	// Upkeep is the round of defragmenting that is under way.
+	Upkeep *Upkeep `json:"upkeep,omitempty"`
 }
 
 // Clone returns a copy that may be changed. Keys' bytes are shared, since a
@@ -47,6 +53,10 @@ func (r *Record) Clone() *Record {
 	c.Etcd, c.APIs, c.Slots = slices.Clone(r.Etcd), slices.Clone(r.APIs), slices.Clone(r.Slots)
 	if r.Member != nil {
 		c.Member = new(*r.Member)
+	}
+	if r.Upkeep != nil {
+		c.Upkeep = new(*r.Upkeep)
+		c.Upkeep.Done = slices.Clone(r.Upkeep.Done)
 	}
 	return &c
 }
@@ -75,8 +85,13 @@ type Peer struct {
 	Address string `json:"address"`
 }
 
+// PeerPort is where members of etcd reach each other.
+const PeerPort = 2380
+
 // PeerURL is where other etcd members reach it. It identifies the member.
-func (p Peer) PeerURL() string { return "https://" + net.JoinHostPort(p.Address, "2380") }
+func (p Peer) PeerURL() string {
+	return "https://" + net.JoinHostPort(p.Address, strconv.Itoa(PeerPort))
+}
 
 // Has reports whether a machine, by its ID, is among peers.
 func Has(peers []Peer, id string) bool {
@@ -92,13 +107,48 @@ type MemberChange struct {
 	Since    time.Time `json:"since"`
 }
 
-// Slot is a claim on the restart budget, saved before its machine is touched.
-type Slot struct {
-	// Machine is the machine's ID.
-	Machine string `json:"machine"`
-	Reason  string `json:"reason"`
-	// Epoch and Since are those of the latest restart that it was sent. A report
-	// of an earlier epoch says nothing of how that went.
-	Epoch int64     `json:"epoch"`
+// Upkeep is one round in which members of etcd are defragmented, one at a time.
+type Upkeep struct {
+	// Machine is the ID of the one whose turn it is, if any, and Done those that
+	// have had theirs.
+	Machine string   `json:"machine,omitempty"`
+	Done    []string `json:"done,omitempty"`
+	// Since is when the latest turn began or ended.
 	Since time.Time `json:"since"`
 }
+
+// Task is the ID of the present turn's task.
+func (u *Upkeep) Task() string { return protocol.Hash([]any{u.Machine, u.Since.UnixNano()}) }
+
+// Slot is a claim on the budget, saved before its machine is touched.
+type Slot struct {
+	// Machine is the machine's ID.
+	Machine string   `json:"machine"`
+	Purpose Purpose  `json:"purpose"`
+	Reason  string   `json:"reason"`
+	Stage   v1.Stage `json:"stage"`
+	// Since is when the stage began, or the latest restart was sent.
+	Since time.Time `json:"since"`
+	// Epoch is that restart's. A report of an earlier epoch says nothing of how
+	// it went.
+	Epoch int64 `json:"epoch,omitempty"`
+	// Cordoned is set before the Node is cordoned. The Node itself says whether
+	// the cordon is ours. Drained is set once its pods have gone.
+	Cordoned bool `json:"cordoned,omitempty"`
+	Drained  bool `json:"drained,omitempty"`
+}
+
+// Token names this visit to this stage, so that no answer to an earlier one counts.
+func (s Slot) Token() string { return protocol.Hash([]any{s.Machine, s.Stage, s.Since.UnixNano()}) }
+
+// Purpose is what a machine has been taken out for.
+type Purpose string
+
+// The purposes.
+const (
+	ForRestart Purpose = "Restart"
+	ForRemoval Purpose = "Removal"
+	// ForUser is a drain that the user has asked for. Like the user's own cordon,
+	// it is outside the budget.
+	ForUser Purpose = "User"
+)

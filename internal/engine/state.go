@@ -1,6 +1,9 @@
 package engine
 
 import (
+	"slices"
+	"time"
+
 	v1 "stockman.dev/stockman/api/v1"
 	"stockman.dev/stockman/internal/protocol"
 )
@@ -10,6 +13,7 @@ type State struct {
 	Name     string
 	Spec     v1.SelfManaged
 	Deleting bool
+	Paused   bool
 
 	// Record is nil until the first save.
 	Record *Record
@@ -30,6 +34,8 @@ type State struct {
 	Machines []Machine
 	// PendingPools names the pools whose Machines do not yet match them.
 	PendingPools []string
+	// PoolProblems say why pools cannot have the machines that they ask for.
+	PoolProblems []string
 }
 
 // Machine is what is known of one host.
@@ -40,11 +46,21 @@ type Machine struct {
 	Marks    v1.NodeMarks
 	// PublicAddress is the name or address by which the user reaches it, if known.
 	PublicAddress string
+	// Pool names the pool that it is of, if any.
+	Pool string
+	// Preparation is set for a host that must pass preflight.
+	Preparation *v1.HostSettings
+	// Annotations are its Machine's, in which hooks answer.
+	Annotations map[string]string
 	// ID is empty until the agent has enrolled.
 	ID string
 	// Deleting machines must leave the cluster; Released ones have, and only
 	// wait for their host to be given back.
 	Deleting, Released bool
+	// Forced lets its removal skip the drain and hooks.
+	Forced bool
+	// Drained is true if the user wants its pods kept off it.
+	Drained bool
 	// Stopped is true if the user has powered it off.
 	Stopped bool
 	// Problem is why its host could not be provided, or a file not sent to it.
@@ -53,6 +69,16 @@ type Machine struct {
 	Link Link
 	// Report is set exactly when Link is Up.
 	Report *protocol.Report
+	// Outcome is that of the latest Cordon or Drain for it since the server started.
+	Outcome Outcome
+}
+
+// Outcome is how far the work of one stage of a slot has got.
+type Outcome struct {
+	Token string
+	At    time.Time
+	// Pending says what is left, and Remedy what would help. With none it is done.
+	Pending, Remedy string
 }
 
 // Link is the state of a machine's tunnel.
@@ -75,4 +101,9 @@ func (m *Machine) Peer() Peer {
 // Ready reports whether the named process is known to be healthy.
 func (m *Machine) Ready(process string) bool {
 	return m != nil && m.Link == LinkUp && m.Report.Process(process).State == protocol.Ready
+}
+
+// Tolerates reports whether a finding of preflight is only a warning here.
+func (m *Machine) Tolerates(f protocol.Finding) bool {
+	return f.Warning || m.Preparation != nil && slices.Contains(m.Preparation.IgnoreChecks, v1.Check(f.Check))
 }

@@ -74,6 +74,9 @@ func tame(r *protocol.Report) {
 // first copies, so that what is cut off can be freed.
 func first[T any](list []T, n int) []T { return slices.Clone(list[:min(len(list), n)]) }
 
+// Tame makes any text from a managed cluster fit for a status.
+func Tame(text string) string { return tameText(text) }
+
 func tameText(text string) string {
 	return strings.Map(func(r rune) rune {
 		if !unicode.IsPrint(r) {

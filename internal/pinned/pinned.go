@@ -27,7 +27,6 @@ import (
 	_ "github.com/prometheus/client_golang/prometheus/promhttp"
 	_ "github.com/robfig/cron/v3"
 	_ "helm.sh/helm/v4/pkg/action"
-	_ "k8s.io/kubectl/pkg/drain"
 	_ "sigs.k8s.io/cluster-api/api/core/v1beta2"
 
 	// Kubernetes requires this at v0.0.0, which does not exist. Unless a real

@@ -81,6 +81,9 @@ func Decode(text []byte) (*engine.Record, error) {
 	return &r, nil
 }
 
+// ErrUnusable means that a record was read, and is at fault itself.
+var ErrUnusable = errors.New("cannot use the record")
+
 const dataKey = "record"
 
 // Stored is the place of one cluster's record.
@@ -102,7 +105,7 @@ func (s *Stored) Load(ctx context.Context, reader client.Reader) (*engine.Record
 	}
 	r, err := Decode(s.secret.Data[dataKey])
 	if err != nil {
-		return nil, fmt.Errorf("the record in Secret %s/%s: %w", s.secret.Namespace, s.secret.Name, err)
+		return nil, fmt.Errorf("%w in Secret %s/%s: %w", ErrUnusable, s.secret.Namespace, s.secret.Name, err)
 	}
 	return r, nil
 }

@@ -28,6 +28,7 @@ import (
 	"stockman.dev/stockman/internal/engine"
 	"stockman.dev/stockman/internal/engine/converge"
 	"stockman.dev/stockman/internal/hub"
+	"stockman.dev/stockman/internal/record"
 )
 
 const (
@@ -51,10 +52,11 @@ type Controller struct {
 	BuiltIn *v1.Release
 	Log     *slog.Logger
 
-	cache   client.Client
-	store   client.Reader
-	events  events.EventRecorder
-	started time.Time
+	cache    client.Client
+	store    client.Reader
+	events   events.EventRecorder
+	started  time.Time
+	outcomes outcomes
 
 	mu    sync.Mutex
 	queue workqueue.TypedRateLimitingInterface[reconcile.Request]
@@ -74,7 +76,9 @@ func (c *Controller) Add(m manager.Manager) error {
 		For(&v1.Cluster{}).Watches(&v1.Machine{}, controller.ToCluster).
 		// However a Machine goes, its finalizers stripped too, its tunnel ends.
 		Watches(&v1.Machine{}, handler.Funcs{DeleteFunc: func(_ context.Context, e event.DeleteEvent, _ workqueue.TypedRateLimitingInterface[reconcile.Request]) {
-			c.Hub.Forget(e.Object.(*v1.Machine).ID())
+			id := e.Object.(*v1.Machine).ID()
+			c.Hub.Forget(id)
+			c.outcomes.Delete(id)
 		}}).
 		WatchesRawSource(source.Func(func(_ context.Context, queue workqueue.TypedRateLimitingInterface[reconcile.Request]) error {
 			c.mu.Lock()
@@ -155,7 +159,11 @@ func (c *Controller) reconcile(ctx context.Context, key client.ObjectKey) (recon
 	if apierrors.IsConflict(err) { // another writer has the record, so this pass saw nothing true
 		return reconcile.Result{}, err
 	} else if err != nil {
-		pass.Decision.Waits = []engine.Wait{{Reason: engine.RecordUnusable, Message: err.Error(), Remedy: "It is retried until it works."}}
+		reason := engine.StoreProblem
+		if errors.Is(err, record.ErrUnusable) {
+			reason = engine.RecordUnusable
+		}
+		pass.Decision.Waits = []engine.Wait{{Reason: reason, Message: err.Error(), Remedy: "It is retried until it works."}}
 	}
 	if !c.statusDue(w.cluster, pass, now) {
 		return reconcile.Result{RequeueAfter: progressEvery / 2}, nil
@@ -205,7 +213,7 @@ func (c *Controller) releaseStrays(ctx context.Context, machines []v1.Machine) e
 func (w *world) announce(action engine.Action) {
 	w.Log.Info(action.Reason, "cluster", client.ObjectKeyFromObject(w.cluster), "machine", action.Machine)
 	switch action.Work.(type) {
-	case engine.Configure, engine.ChangeMember, engine.Release:
+	case engine.Configure, engine.ChangeMember, engine.Cordon, engine.Drain, engine.Release:
 		// Events that differ only in their note are merged into the first, so each
 		// is given its own action.
 		w.events.Eventf(w.cluster, w.machine(action.Machine), corev1.EventTypeNormal, "Converging", action.Reason[:min(len(action.Reason), 128)],

@@ -25,8 +25,12 @@ func (w *world) Do(ctx context.Context, action engine.Action) error {
 	ctx, cancel := context.WithTimeout(ctx, actionTimeout)
 	defer cancel()
 	err := w.do(ctx, action)
-	if _, repeated := action.Work.(engine.SendBlob); err == nil && !repeated {
-		w.announce(action)
+	switch action.Work.(type) {
+	case engine.SendBlob, engine.Survey, engine.Cordon, engine.Drain: // they are repeated
+	default:
+		if err == nil {
+			w.announce(action)
+		}
 	}
 	return err
 }
@@ -37,6 +41,13 @@ func (w *world) do(ctx context.Context, action engine.Action) error {
 		return w.order(ctx, action.Machine, protocol.RouteConfig, work.Config)
 	case engine.ChangeMember:
 		return w.order(ctx, action.Machine, protocol.RouteMember, work.Task)
+	case engine.Survey:
+		work.Survey.Now = time.Now()
+		return w.order(ctx, action.Machine, protocol.RouteSurvey, work.Survey)
+	case engine.Cordon:
+		return w.cordon(ctx, action, work)
+	case engine.Drain:
+		return w.drain(ctx, action, work)
 	case engine.IssueCert:
 		return w.issueCert(ctx, action.Machine, work)
 	case engine.SendBlob:

@@ -3,13 +3,14 @@ package cluster
 import (
 	"context"
 	"slices"
+	"time"
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "stockman.dev/stockman/api/v1"
+	"stockman.dev/stockman/internal/controller"
 	"stockman.dev/stockman/internal/engine"
 	"stockman.dev/stockman/internal/hub"
-	"stockman.dev/stockman/internal/machine"
 	"stockman.dev/stockman/internal/record"
 )
 
@@ -20,6 +21,10 @@ type world struct {
 	machines []v1.Machine
 	stored   *record.Stored
 	record   *engine.Record
+	// previewing is true if observing must start nothing, not even a download.
+	previewing bool
+	// lingering are the machines that Observe has left out.
+	lingering []engine.Machine
 }
 
 func (w *world) machine(name string) *v1.Machine {
@@ -35,7 +40,7 @@ func (w *world) agent(machineName string) (*hub.Agent, error) {
 
 func (w *world) Observe(ctx context.Context) (engine.State, error) {
 	s := engine.State{
-		Name: w.cluster.Name, Spec: *w.cluster.Spec.SelfManaged, Deleting: w.cluster.DeletionTimestamp != nil,
+		Name: w.cluster.Name, Spec: *w.cluster.Spec.SelfManaged, Deleting: w.cluster.DeletionTimestamp != nil, Paused: w.cluster.Spec.Paused,
 		// Status feeds no decision but this one, which is to do nothing.
 		HadRecord: w.cluster.Status.ID != "",
 	}
@@ -47,29 +52,56 @@ func (w *world) Observe(ctx context.Context) (engine.State, error) {
 		s.Machines = append(s.Machines, w.observeMachine(&current[i]))
 		current[i].Status = machineStatus(&current[i], &s.Machines[i], nil)
 	}
-	s.PendingPools = machine.Plan(w.cluster, current).Pools
 	w.stored = record.Of(client.ObjectKeyFromObject(w.cluster))
 	if s.Deleting {
 		return s, nil // even a damaged record must not stop it
 	}
-	var err error
+	pools, err := controller.PlanPools(ctx, w.cache, w.cluster, current, time.Now())
+	if err != nil {
+		return s, err
+	}
+	s.PendingPools, s.PoolProblems = pools.Pools, pools.Problems
+	// A machine that has left is no part of the cluster, though its dead host keeps
+	// it listed until that can be cleaned.
+	s.Machines = slices.DeleteFunc(s.Machines, func(m engine.Machine) bool {
+		lingers := m.Released && m.Problem != "" && !pools.Awaits(m.Name)
+		if lingers {
+			w.lingering = append(w.lingering, m)
+		}
+		return lingers
+	})
 	if w.record, err = w.stored.Load(ctx, w.store); err != nil {
 		return s, err
 	}
-	s.Record = w.record
-	err = w.observeRelease(ctx, &s)
+	if s.Record = w.record; !w.previewing {
+		err = w.observeRelease(ctx, &s)
+	}
 	return s, err
 }
 
-func (w *world) observeMachine(m *v1.Machine) engine.Machine {
-	observed := engine.Machine{
+// describeMachine is what a Machine's own object says of it.
+func describeMachine(m *v1.Machine) engine.Machine {
+	described := engine.Machine{
 		Name: m.Name, NodeName: m.NodeName(), Roles: m.Spec.Roles, Marks: m.Spec.NodeMarks, ID: m.ID(),
-		Deleting: m.DeletionTimestamp != nil, Released: m.Released(),
+		Pool: m.Labels[v1.LabelPool], Preparation: m.Spec.Preparation(), Annotations: m.Annotations,
+		Deleting: m.DeletionTimestamp != nil, Released: m.Released(), Forced: m.Forced(), Drained: m.Spec.Drained,
 		Stopped: m.Spec.Local != nil && m.Spec.Local.Stopped, Problem: m.Status.HostProblem,
 	}
+	if m.Spec.SSH != nil {
+		described.PublicAddress = m.Spec.SSH.Address
+	}
+	return described
+}
+
+func (w *world) observeMachine(m *v1.Machine) engine.Machine {
+	observed := describeMachine(m)
+	observed.Outcome = w.outcomes.of(observed.ID)
 	var agent *hub.Agent
 	if observed.Link, agent = w.Hub.Lookup(observed.ID); agent != nil {
-		observed.Report, observed.Problem = agent.Report()
+		var sending string
+		if observed.Report, sending = agent.Report(); !observed.Released {
+			observed.Problem = sending
+		}
 	} else if observed.Stopped || observed.ID == "" {
 		observed.Link = engine.LinkDown
 	}

@@ -4,9 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net"
 	"slices"
-	"strconv"
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/equality"
@@ -16,7 +14,6 @@ import (
 
 	v1 "stockman.dev/stockman/api/v1"
 	"stockman.dev/stockman/internal/engine"
-	"stockman.dev/stockman/internal/protocol"
 )
 
 // maxWaits bounds a large cluster's status. Causes come first, so they are kept.
@@ -26,9 +23,17 @@ const maxWaits = 50
 // Cluster Ready sees its Machines so too.
 func (w *world) writeStatus(ctx context.Context, pass engine.Pass, now time.Time) error {
 	var errs []error
-	for i := range pass.State.Machines {
-		m := w.machine(pass.State.Machines[i].Name)
-		if status := machineStatus(m, &pass.State.Machines[i], pass.Decision.Waits); !equality.Semantic.DeepEqual(status, m.Status) {
+	waits := slices.Clone(pass.Decision.Waits)
+	for _, m := range w.lingering {
+		waits = append(waits, engine.Wait{Reason: engine.HostProblem, Machine: m.Name, Message: m.Problem})
+	}
+	for _, observed := range slices.Concat(pass.State.Machines, w.lingering) {
+		m := w.machine(observed.Name)
+		status := machineStatus(m, &observed, waits)
+		if pass.State.Record != nil {
+			status.Maintenance = maintenance(pass.State.Record, m.ID())
+		}
+		if !equality.Semantic.DeepEqual(status, m.Status) {
 			m.Status = status
 			errs = append(errs, client.IgnoreNotFound(w.cache.Status().Update(ctx, m)))
 		}
@@ -64,6 +69,15 @@ func machineStatus(object *v1.Machine, m *engine.Machine, waits []engine.Wait) v
 	if m.Link == engine.LinkUp {
 		c.set(v1.ConditionAgentConnected, true, false, "Connected", "")
 		status.Address = m.Report.Host.Address
+		// Later surveys are only of the way to other machines.
+		if survey := m.Report.Survey; survey != nil && survey.Doing == "" && m.Report.Config == "" {
+			status.Warnings = nil
+			for _, f := range survey.Findings {
+				if m.Tolerates(f) {
+					status.Warnings = append(status.Warnings, f.Check+": "+f.Message)
+				}
+			}
+		}
 		if m.Report.Node != nil {
 			status.KubernetesVersion = m.Report.Node.Version
 		}
@@ -79,6 +93,15 @@ func machineStatus(object *v1.Machine, m *engine.Machine, waits []engine.Wait) v
 		c.set(v1.ConditionReady, true, false, "Ready", "")
 	}
 	return status
+}
+
+func maintenance(record *engine.Record, id string) *v1.Maintenance {
+	for _, slot := range record.Slots {
+		if slot.Machine == id {
+			return &v1.Maintenance{Reason: slot.Reason, Stage: slot.Stage, Drained: slot.Drained, Since: metav1.NewTime(slot.Since).Rfc3339Copy(), Token: slot.Token()}
+		}
+	}
+	return nil
 }
 
 // waitOf returns what keeps a machine from being Ready.
@@ -142,26 +165,11 @@ func clusterStatus(cluster *v1.Cluster, pass engine.Pass, started, now time.Time
 	return status
 }
 
-// describe fills in what runs. The version and endpoint wait for the API's
-// first answer, and the endpoint then moves only if its machine stops answering.
-func describe(status *v1.ClusterStatus, record *engine.Record, pass engine.Pass) {
-	status.ID, status.EtcdMembers = record.ID, nil
-	for _, voter := range record.Etcd {
-		if record.Formed {
-			status.EtcdMembers = append(status.EtcdMembers, voter.Name)
-		}
+func waitObject(cluster *v1.Cluster, wait engine.Wait) string {
+	if wait.Machine != "" {
+		return v1.MachineObject(wait.Machine)
 	}
-	var endpoints []string
-	for _, m := range pass.State.Machines {
-		if engine.Has(record.APIs, m.ID) && m.Ready(protocol.APIServer) {
-			endpoints = append(endpoints, "https://"+net.JoinHostPort(m.Report.Host.Address, strconv.Itoa(protocol.APIPort)))
-		}
-	}
-	if len(endpoints) > 0 {
-		if status.KubernetesVersion = record.Pinned.Version; !slices.Contains(endpoints, status.Endpoint) {
-			status.Endpoint = endpoints[0]
-		}
-	}
+	return "cluster " + cluster.Name
 }
 
 // timeWaits gives each wait the time it began, and marks those past their
@@ -171,18 +179,15 @@ func timeWaits(cluster *v1.Cluster, waits []engine.Wait, started, now time.Time)
 	var timed []v1.Wait
 	for _, wait := range waits[:min(len(waits), maxWaits)] {
 		w := v1.Wait{
-			Reason: string(wait.Reason), Object: "cluster " + cluster.Name, Message: wait.Message, Remedy: wait.Remedy,
+			Reason: string(wait.Reason), Object: waitObject(cluster, wait), Message: wait.Message, Remedy: wait.Remedy,
 			Since: metav1.NewTime(now).Rfc3339Copy(),
-		}
-		if wait.Machine != "" {
-			w.Object = v1.MachineObject(wait.Machine)
 		}
 		if at := slices.IndexFunc(cluster.Status.WaitingFor, func(old v1.Wait) bool {
 			return old.Reason == w.Reason && old.Object == w.Object && !old.Since.Time.Before(started.Truncate(time.Second))
 		}); at >= 0 && cluster.Status.ObservedGeneration == cluster.Generation {
 			w.Since = cluster.Status.WaitingFor[at].Since
 		}
-		limit, ok := wait.Reason.Patience()
+		limit, ok := wait.Patience()
 		w.Stalled = ok && now.Sub(w.Since.Time) >= limit
 		timed = append(timed, w)
 	}

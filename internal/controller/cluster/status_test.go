@@ -30,7 +30,7 @@ func waiting(link engine.Link, reason engine.Reason) engine.Pass {
 
 func TestExplainedAWaitStallsAtItsDeadline(t *testing.T) {
 	start, pass := time.Unix(1000, 0), waiting(engine.LinkDown, engine.AgentAway)
-	limit, _ := engine.AgentAway.Patience()
+	limit, _ := engine.Wait{Reason: engine.AgentAway}.Patience()
 	cluster := &v1.Cluster{ObjectMeta: metav1.ObjectMeta{Generation: 1}}
 	cluster.Status = clusterStatus(cluster, pass, start, start)
 	if later := clusterStatus(cluster, pass, start, start.Add(limit-time.Second)); !equality.Semantic.DeepEqual(later, cluster.Status) || summary(later) != "FFTF" {

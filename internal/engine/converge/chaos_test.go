@@ -1,6 +1,7 @@
 package converge_test
 
 import (
+	"maps"
 	"math/rand/v2"
 	"reflect"
 	"slices"
@@ -8,6 +9,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"k8s.io/apimachinery/pkg/util/intstr"
 
 	v1 "stockman.dev/stockman/api/v1"
 	"stockman.dev/stockman/internal/engine"
@@ -65,8 +68,81 @@ func chaos(c cluster) {
 	c.equal("machines", c.Machines(), strings.Join(slices.Sorted(slices.Values(wanted)), " "))
 }
 
-func mendMachines(c cluster) {
+// upheaval is chaos with drains, hooks, changes of role, pauses and a full etcd.
+func upheaval(c cluster) {
+	c.t.Helper()
+	r := rand.New(rand.NewPCG(c.seed, 2))
+	strategy := draining([]v1.Drain{{}, hooks}[r.IntN(2)])
+	strategy.Workers.Concurrency = new(intstr.FromInt(1 + r.IntN(2)))
+	c.SetStrategy(strategy)
+	c.addHosts(anyMix(r, 1+2*r.IntN(2)) + " w7 w8")
+	c.settle()
+	have := map[string]string{}
 	for _, name := range c.Machines() {
+		have[name] = name
+	}
+	// The user may do anything that leaves both kinds of server.
+	try := func(name, letters string) bool {
+		rest := letters
+		for other, theirs := range have {
+			if other != name {
+				rest += theirs
+			}
+		}
+		return strings.Contains(rest, "e") && strings.Contains(rest, "c")
+	}
+	for step := range 12 {
+		names := slices.Sorted(maps.Keys(have))
+		name, process := names[r.IntN(len(names))], model.Tunable[r.IntN(len(model.Tunable))]
+		switch letters := []string{"e", "ec", "c", "w", "ecw"}[r.IntN(5)]; r.IntN(13) {
+		case 0:
+			have[letters+strconv.Itoa(10+step)] = letters
+			c.addHosts(letters + strconv.Itoa(10+step))
+		case 1:
+			if try(name, "") {
+				delete(have, name)
+				c.Delete(name)
+			}
+		case 2:
+			if try(name, letters) {
+				have[name] = letters
+				c.SetRoles(name, roles(letters)...)
+			}
+		case 3, 4:
+			c.SetArgs(process, map[string]string{"v": strconv.Itoa(step)})
+		case 5:
+			c.SetArgs(process, []map[string]string{poison, hang, nil}[r.IntN(3)])
+		case 6:
+			c.SetDrained(name, r.IntN(3) > 0)
+		case 7:
+			c.Protect(name, true)
+		case 8:
+			[]func(string){c.PowerOff, c.RestartAgent}[r.IntN(2)](name)
+		case 9:
+			c.CrashAt(len(c.Effects())+r.IntN(4), model.Crashes[r.IntN(len(model.Crashes))])
+		case 10:
+			c.Store(10, []int32{2000, v1.DefaultQuotaMiB}[r.IntN(2)])
+		case 11:
+			c.Pause(true)
+		default:
+			mendMachines(c)
+		}
+		c.run(r.IntN([]int{3, 12, 30}[r.IntN(3)]))
+	}
+	mendMachines(c)
+	for _, process := range model.Tunable {
+		c.SetArgs(process, nil)
+	}
+	c.settle()
+	c.equal("machines", c.Machines(), strings.Join(slices.Sorted(maps.Keys(have)), " "))
+}
+
+func TestGuaranteesHoldUnderUpheaval(t *testing.T) { forSeeds(t, 20, upheaval) }
+
+func mendMachines(c cluster) {
+	c.Pause(false)
+	for _, name := range c.Machines() {
+		c.Protect(name, false)
 		c.PowerOn(name)
 		c.Partition(name, false)
 	}

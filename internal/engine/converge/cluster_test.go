@@ -77,14 +77,14 @@ func (c cluster) must(err error) {
 // control-plane roles, and w2 is a worker.
 func (c cluster) add(names string) {
 	for name := range strings.FieldsSeq(names) {
-		var roles []v1.Role
-		for _, role := range []v1.Role{v1.RoleEtcd, v1.RoleControlPlane, v1.RoleWorker} {
-			if strings.Contains(name, string(role[:1])) {
-				roles = append(roles, role)
-			}
-		}
-		c.Add(name, roles...)
+		c.Add(name, roles(name)...)
 	}
+}
+
+func roles(letters string) []v1.Role {
+	return slices.DeleteFunc([]v1.Role{v1.RoleEtcd, v1.RoleControlPlane, v1.RoleWorker}, func(role v1.Role) bool {
+		return !strings.Contains(letters, string(role[:1]))
+	})
 }
 
 func (c cluster) create(names string) { c.t.Helper(); c.add(names); c.settle() }

@@ -3,6 +3,7 @@ package converge
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	v1 "stockman.dev/stockman/api/v1"
 	"stockman.dev/stockman/internal/engine"
@@ -45,9 +46,11 @@ func (p *pass) listAPIs() {
 			p.record.APIs = append(p.record.APIs, m.Peer())
 		}
 	}
-	relieved := slices.ContainsFunc(p.record.APIs, func(peer engine.Peer) bool { return !p.leaving(peer) && p.serving(peer, protocol.APIServer) })
+	relieved := slices.ContainsFunc(p.record.APIs, func(peer engine.Peer) bool {
+		return !p.quits(peer, v1.RoleControlPlane) && p.serving(peer, protocol.APIServer)
+	})
 	p.record.APIs = slices.DeleteFunc(p.record.APIs, func(peer engine.Peer) bool {
-		return p.byID[peer.ID] == nil || p.leaving(peer) && relieved
+		return p.byID[peer.ID] == nil || p.quits(peer, v1.RoleControlPlane) && relieved
 	})
 }
 
@@ -59,23 +62,69 @@ func (p *pass) configureMachines() {
 			p.targets = append(p.targets, p.target(m))
 		}
 	}
-	p.freeSlots()
+	p.tendSlots()
 	// Machines that are out already go first, with a slot or broken, since they
 	// may be what the rest are waiting for. Then what others stand on does.
 	slices.SortStableFunc(p.targets, func(a, b target) int {
-		return cmp.Or(cmp.Compare(p.slotOf(b.ID), p.slotOf(a.ID)), cmp.Compare(a.soundness(), b.soundness()), cmp.Compare(a.tier(), b.tier()))
+		return cmp.Or(cmp.Compare(p.restartSlot(b.ID), p.restartSlot(a.ID)), cmp.Compare(a.soundness(), b.soundness()), cmp.Compare(a.tier(), b.tier()))
 	})
 	for _, t := range p.targets {
 		switch {
 		case t.current:
 			p.supply(t)
 			p.explain(t.Machine)
+		case t.dropsAPI() && !p.othersAreCurrent():
+			p.wait(t.Machine, engine.Removing, "waiting for other machines to stop using its API server", "See that they are healthy.")
 		case len(t.restarts) == 0:
-			p.configure(t.Machine, t.config, "update the config")
+			if p.Paused {
+				p.supply(t)
+			}
+			p.configure(t.Machine, t.config, t.gentleReason())
 		default:
 			p.restart(t)
 		}
 	}
+}
+
+func (p *pass) restartSlot(id string) int {
+	return slices.IndexFunc(p.record.Slots, func(slot engine.Slot) bool { return slot.Machine == id && slot.Purpose == engine.ForRestart })
+}
+
+// gentleReason describes a change that restarts nothing.
+func (t target) gentleReason() string {
+	var starts, stops, parts []string
+	for _, process := range t.config.Processes {
+		if t.Report.Process(process.Name).Name == "" {
+			starts = append(starts, process.Name)
+		}
+	}
+	for _, r := range t.Report.Processes {
+		if !t.runs(r.Name) {
+			stops = append(stops, r.Name)
+		}
+	}
+	if starts != nil {
+		parts = append(parts, "start "+strings.Join(starts, ", "))
+	}
+	if stops != nil {
+		parts = append(parts, "stop "+strings.Join(stops, ", "))
+	}
+	return cmp.Or(strings.Join(parts, " and "), engine.Update)
+}
+
+func (t target) runs(name string) bool {
+	return slices.ContainsFunc(t.config.Processes, func(process protocol.Process) bool { return process.Name == name })
+}
+
+// dropsAPI reports whether the machine is about to stop being a control plane.
+func (t target) dropsAPI() bool {
+	return !t.current && t.Report.Process(protocol.APIServer).Name != "" && !t.runs(protocol.APIServer)
+}
+
+// othersAreCurrent reports whether it is safe to stop an API server for good:
+// every connected machine has the config that names its successors.
+func (p *pass) othersAreCurrent() bool {
+	return !slices.ContainsFunc(p.targets, func(t target) bool { return !t.current && !t.dropsAPI() })
 }
 
 func (t target) tier() int {

@@ -23,16 +23,20 @@ func Decide(now time.Time, s engine.State) engine.Decision {
 	case s.Deleting:
 		p.deleteCluster()
 	case p.openRecord() && p.noAgentAhead():
+		p.pinArchitectures()
 		p.screenMachines()
+		p.preflight()
 		if p.foundEtcd() {
 			p.changeMembership()
 			p.listAPIs()
 			p.configureMachines()
+			p.keepEtcd()
 			p.orderMemberChange()
 			p.applyObjects()
 		}
 		p.removeMachines()
 		p.awaitUnheard()
+		p.pause()
 	}
 	return p.decision()
 }
@@ -48,7 +52,9 @@ type pass struct {
 	usable []*engine.Machine
 	// targets holds the configs that configureMachines has rendered.
 	targets []target
-	// change is the step in etcd's membership that this pass takes, if any.
+	// waiting is the first machine that the budget has turned away.
+	waiting *engine.Machine
+	// change is the step in etcd's membership or upkeep that this pass takes, if any.
 	change *memberOrder
 
 	actions []engine.Action
@@ -74,11 +80,13 @@ func (p *pass) act(m *engine.Machine, work engine.Work, reason string, args ...a
 // wait notes what m, or the cluster if m is nil, waits for. A machine keeps
 // only its first wait, so the steps ask about causes before symptoms.
 func (p *pass) wait(m *engine.Machine, reason engine.Reason, message, remedy string) {
-	if m != nil && p.explained[m.Name] {
-		return
+	p.await(engine.Wait{Reason: reason, Machine: nameOf(m), Message: message, Remedy: remedy})
+}
+
+func (p *pass) await(w engine.Wait) {
+	if w.Machine == "" || !p.explained[w.Machine] {
+		p.explained[w.Machine], p.waits = true, append(p.waits, w)
 	}
-	p.explained[nameOf(m)] = true
-	p.waits = append(p.waits, engine.Wait{Reason: reason, Machine: nameOf(m), Message: message, Remedy: remedy})
 }
 
 func nameOf(m *engine.Machine) string {
@@ -91,7 +99,7 @@ func nameOf(m *engine.Machine) string {
 func (p *pass) decision() engine.Decision {
 	// The less patience a wait gets, the more surely it is a cause.
 	urgency := func(w engine.Wait) time.Duration {
-		if limit, ok := w.Reason.Patience(); ok {
+		if limit, ok := w.Patience(); ok {
 			return limit
 		}
 		return 24 * time.Hour
@@ -116,12 +124,29 @@ func (p *pass) openRecord() bool {
 	case p.HadRecord || configured:
 		p.wait(nil, engine.RecordMissing, "the record that holds the cluster's keys is gone, and new keys would not open its data",
 			"Put back the Secret in namespace stockman-system, or delete the cluster. Its machines run on untouched.")
+	case p.Seed == nil && p.SeedProblem == "":
+		p.wait(nil, engine.Transferring, p.Fetching, releaseRemedy)
+		for i := range p.Machines {
+			p.wait(&p.Machines[i], engine.Queued, "waiting for the release", "")
+		}
 	case p.Seed == nil:
-		p.wait(nil, engine.ReleaseMissing, p.SeedProblem, "Add it with: stockman release add DIR")
+		p.wait(nil, engine.ReleaseMissing, p.SeedProblem, releaseRemedy)
 	default:
 		p.record = p.Seed.Clone()
 	}
 	return p.record != nil
+}
+
+const releaseRemedy = "See: stockman release list. With no way to download it, add it with: stockman release add FILE"
+
+// pinArchitectures adds the programs for a kind of machine that is new to the
+// cluster. What is pinned already never changes.
+func (p *pass) pinArchitectures() {
+	for arch, programs := range p.MorePrograms {
+		if p.record.Pinned.Programs[arch] == nil {
+			p.record.Pinned.Programs[arch] = programs
+		}
+	}
 }
 
 // noAgentAhead freezes the cluster if an agent has heard from a later server

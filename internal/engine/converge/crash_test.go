@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	v1 "stockman.dev/stockman/api/v1"
 	"stockman.dev/stockman/internal/engine"
 	"stockman.dev/stockman/internal/engine/converge"
 	"stockman.dev/stockman/internal/engine/model"
@@ -89,10 +90,14 @@ func TestCreationSurvivesACrashAtEveryStep(t *testing.T) {
 
 func TestChangesSurviveACrashAtEveryStep(t *testing.T) {
 	for name, change := range map[string]func(cluster){
-		"restart":        func(c cluster) { c.SetArgs(protocol.Etcd, tuned) },
-		"replace a live": func(c cluster) { c.add("e4"); c.Delete("e2") },
-		"replace a dead": func(c cluster) { c.PowerOff("e2"); c.add("e4"); c.Delete("e2") },
-		"delete":         func(c cluster) { c.DeleteCluster() },
+		"restart":           func(c cluster) { c.SetArgs(protocol.Etcd, tuned) },
+		"replace a live":    func(c cluster) { c.add("e4"); c.Delete("e2") },
+		"replace a dead":    func(c cluster) { c.PowerOff("e2"); c.add("e4"); c.Delete("e2") },
+		"drain and restart": func(c cluster) { c.SetStrategy(draining(hooks)); c.SetArgs(protocol.Kubelet, tuned) },
+		"change roles":      func(c cluster) { c.SetRoles("e2", roles("cw")...) },
+		"defragment":        func(c cluster) { c.Store(10, v1.DefaultQuotaMiB) },
+		"add a host":        func(c cluster) { c.addHosts("w4") },
+		"delete":            func(c cluster) { c.DeleteCluster() },
 	} {
 		t.Run(name, func(t *testing.T) {
 			forSeeds(t, 1, func(c cluster) {

@@ -35,6 +35,10 @@ func (p *pass) explain(m *engine.Machine) {
 	case m.Deleting: // removal says what it waits for
 	case m.Roles.Has(v1.RoleEtcd) && !engine.Has(p.record.Etcd, m.ID):
 		p.wait(m, engine.MemberChanging, "waiting for a vote in etcd", logsRemedy(m, protocol.Etcd))
+	case !m.Roles.Has(v1.RoleEtcd) && engine.Has(p.record.Etcd, m.ID):
+		p.wait(m, engine.MemberChanging, "waiting to leave etcd", "See that the other members are healthy.")
+	case !m.Roles.Has(v1.RoleControlPlane) && engine.Has(p.record.APIs, m.ID):
+		p.wait(m, engine.Removing, "waiting for another control plane to take over", "See that there is one, and that it is healthy.")
 	case report.Node == nil:
 		p.wait(m, engine.NodeNotReady, "its Node has not registered", logsRemedy(m, protocol.Kubelet))
 	case !report.Node.Ready:

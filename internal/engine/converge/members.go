@@ -44,18 +44,17 @@ func (p *pass) roster() roster {
 
 // memberOrder is a task for etcd, but for its epoch.
 type memberOrder struct {
-	via             *engine.Machine
-	verb            protocol.MemberVerb
-	peerURL, reason string
+	via    *engine.Machine
+	task   protocol.MemberTask
+	reason string
 }
 
 // orderMemberChange follows the configs, since an agent that takes one of them
 // first would refuse a task of the epoch before.
 func (p *pass) orderMemberChange() {
 	if c := p.change; c != nil {
-		p.act(c.via, engine.ChangeMember{Task: protocol.MemberTask{
-			Cluster: p.record.ID, Epoch: p.record.Epoch, Verb: c.verb, PeerURL: c.peerURL,
-		}}, "%s", c.reason)
+		c.task.Cluster, c.task.Epoch = p.record.ID, p.record.Epoch
+		p.act(c.via, engine.ChangeMember{Task: c.task}, "%s", c.reason)
 	}
 }
 
@@ -87,7 +86,7 @@ func (p *pass) advanceChange() {
 	m, voter := p.byID[change.Peer.ID], engine.Has(p.record.Etcd, change.Peer.ID)
 	member, listed := r.find(change.Peer)
 	order := func(verb protocol.MemberVerb, reason string) {
-		p.change = &memberOrder{r.via, verb, change.Peer.PeerURL(), fmt.Sprintf(reason, change.Peer.Name)}
+		p.change = &memberOrder{r.via, protocol.MemberTask{Verb: verb, PeerURL: change.Peer.PeerURL()}, fmt.Sprintf(reason, change.Peer.Name)}
 	}
 	dead, anyDead := p.deadVoter()
 	switch {
@@ -158,7 +157,7 @@ func (p *pass) beginChange(r roster) {
 		return
 	}
 	joining := slices.DeleteFunc(p.wanted(v1.RoleEtcd), func(m *engine.Machine) bool { return engine.Has(p.record.Etcd, m.ID) })
-	next, live := slices.IndexFunc(joining, p.isUsable), slices.IndexFunc(p.record.Etcd, p.leaving)
+	next, live := slices.IndexFunc(joining, p.isBlank), slices.IndexFunc(p.record.Etcd, p.leaving)
 	leave := func(voter engine.Peer) {
 		p.record.Member = &engine.MemberChange{Peer: voter, Leaving: true, Since: p.now}
 	}
@@ -177,6 +176,12 @@ func (p *pass) beginChange(r roster) {
 	}
 }
 
+// isBlank reports whether a machine is ready to be a new member: nothing is left
+// on it of a past one, whose identity etcd would refuse.
+func (p *pass) isBlank(m *engine.Machine) bool {
+	return p.isUsable(m) && !m.Report.EtcdData && m.Report.Process(protocol.Etcd).Name == ""
+}
+
 // tidy deals with a task that was done, unseen, just as its change was given
 // up. It reports whether nothing is left to do.
 func (p *pass) tidy(r roster) bool {
@@ -186,7 +191,7 @@ func (p *pass) tidy(r roster) bool {
 	})
 	for _, member := range r.members {
 		if member.Learner && !slices.ContainsFunc(p.record.Etcd, func(voter engine.Peer) bool { return voter.PeerURL() == member.PeerURL }) {
-			p.change = &memberOrder{r.via, protocol.RemoveMember, member.PeerURL, "remove a stray learner from etcd"}
+			p.change = &memberOrder{r.via, protocol.MemberTask{Verb: protocol.RemoveMember, PeerURL: member.PeerURL}, "remove a stray learner from etcd"}
 			p.wait(nil, engine.MemberChanging, "removing the stray learner "+member.PeerURL+" from etcd", logsRemedy(r.via, protocol.Etcd))
 			return false
 		}
@@ -202,7 +207,7 @@ func (p *pass) apisKnowVoters() bool {
 		if p.isUsable(m) {
 			return !p.target(m).current
 		}
-		return !p.leaving(peer)
+		return !p.gone(peer)
 	})
 }
 

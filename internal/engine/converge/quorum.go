@@ -57,7 +57,7 @@ func (p *pass) dropFailedFounders() {
 	var staying []string
 	possible := 0
 	for _, founder := range p.record.Etcd {
-		if !p.leaving(founder) {
+		if !p.gone(founder) {
 			staying = append(staying, founder.Name)
 		}
 		if m := p.byID[founder.ID]; m != nil && (!m.Deleting || m.Link != engine.LinkDown) {
@@ -96,11 +96,11 @@ func (p *pass) canSpare(voter engine.Peer) bool {
 }
 
 // dependableVoters counts the voters, but for one machine, that are healthy and
-// not about to stop.
+// not about to stop or pause.
 func (p *pass) dependableVoters(except string) int {
 	n := 0
 	for _, voter := range p.record.Etcd {
-		if voter.ID != except && p.healthy(voter) && !p.restartInDoubt(voter.ID) {
+		if voter.ID != except && p.healthy(voter) && !p.restartInDoubt(voter.ID) && !p.defragmenting(voter.ID) {
 			n++
 		}
 	}

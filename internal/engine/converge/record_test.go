@@ -62,7 +62,7 @@ func TestALyingWorkerHarmsOnlyItself(t *testing.T) {
 	for name, lie := range map[string]func(*protocol.Report){
 		"nothing":           func(r *protocol.Report) { *r = protocol.Report{} },
 		"another cluster":   func(r *protocol.Report) { r.Cluster = "c-other" },
-		"a voter's address": func(r *protocol.Report) { r.Host.Address = "172.16.0.2" },
+		"a voter's address": func(r *protocol.Report) { r.Host.Address = "198.18.0.2" },
 		"a bad address":     func(r *protocol.Report) { r.Host.Address = "::1,evil=https://x" },
 		"a relative folder": func(r *protocol.Report) { r.Host.Dir = "../.." },
 		"roles it lacks": func(r *protocol.Report) {

@@ -1,16 +1,15 @@
 package converge
 
 import (
-	"slices"
-
 	v1 "stockman.dev/stockman/api/v1"
 	"stockman.dev/stockman/internal/engine"
 	"stockman.dev/stockman/internal/engine/render"
+	"stockman.dev/stockman/internal/protocol"
 )
 
 // removeMachines takes each deleted Machine through: out of etcd and the
-// balancers (which earlier steps see to), processes stopped, Node deleted, and
-// only then its host given back.
+// balancers (which earlier steps see to), drained, processes stopped, Node
+// deleted, and only then its host given back.
 func (p *pass) removeMachines() {
 	for i := range p.Machines {
 		m := &p.Machines[i]
@@ -26,8 +25,9 @@ func (p *pass) removeMachines() {
 		case engine.Has(p.peers(), m.ID):
 			p.wait(m, engine.Removing, "waiting for other machines to take over its roles", "See that they are healthy.")
 		case m.ID != "" && m.Link == engine.LinkUnknown: // awaitUnheard says so
+		case !p.cleared(m):
 		case p.isUsable(m) && m.Report.Config != "" && m.Report.Config != empty.Hash():
-			if p.othersAreCurrent(m) {
+			if m.Report.Process(protocol.APIServer).Name == "" || p.othersAreCurrent() {
 				p.configure(m, empty, "stop Kubernetes")
 			}
 			p.wait(m, engine.Removing, "waiting for other machines to stop using it", "See that they are healthy.")
@@ -43,10 +43,29 @@ func (p *pass) removeMachines() {
 	}
 }
 
-// othersAreCurrent reports whether it is safe to stop m's API server: every
-// connected machine has the config that names its successors.
-func (p *pass) othersAreCurrent(m *engine.Machine) bool {
-	return !m.Roles.Has(v1.RoleControlPlane) || !slices.ContainsFunc(p.targets, func(t target) bool { return !t.current })
+// clearsFirst reports whether a deleted machine is cordoned, drained or shown to
+// hooks before it stops.
+func (p *pass) clearsFirst(m *engine.Machine) bool {
+	idle := m.Link == engine.LinkUp && (m.Report.Config == "" || m.Report.Config == render.Empty(p.record).Hash())
+	return !m.Forced && m.ID != "" && p.record.Formed && !idle && p.cordons(m, engine.ForRemoval)
+}
+
+// cleared reports whether a deleted machine may stop. If not, it says why.
+func (p *pass) cleared(m *engine.Machine) bool {
+	if p.slotOf(m.ID) < 0 {
+		if !p.clearsFirst(m) {
+			return true
+		}
+		// A dead machine takes nothing more away, and may be what the rest wait for.
+		if m.Link != engine.LinkDown {
+			if ahead := p.ahead(m); ahead != nil {
+				p.wait(m, engine.Queued, "it will be drained after "+ahead.Name, "")
+				return false
+			}
+		}
+		p.claim(m, engine.ForRemoval, removalReason)
+	}
+	return spent(p.record.Slots[p.slotOf(m.ID)])
 }
 
 func (p *pass) release(m *engine.Machine, work engine.Release) {

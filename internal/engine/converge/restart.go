@@ -5,16 +5,13 @@ import (
 	"strings"
 	"time"
 
+	v1 "stockman.dev/stockman/api/v1"
 	"stockman.dev/stockman/internal/engine"
 	"stockman.dev/stockman/internal/protocol"
 )
 
-const (
-	// budget is how many machines may be out for a restart at once.
-	budget = 1
-	// restartTime is how long a restart is given to arrive and to show its effect.
-	restartTime = time.Minute
-)
+// restartTime is how long a restart is given to arrive and to show its effect.
+const restartTime = time.Minute
 
 func failing(r protocol.ProcessReport) bool { return r.State == protocol.Failing }
 func unready(r protocol.ProcessReport) bool { return r.State != protocol.Ready }
@@ -32,10 +29,6 @@ func (t target) reason() string {
 	return "restart " + strings.Join(names, ", ") + " with new settings"
 }
 
-func (p *pass) slotOf(id string) int {
-	return slices.IndexFunc(p.record.Slots, func(slot engine.Slot) bool { return slot.Machine == id })
-}
-
 func (p *pass) young(slot engine.Slot) bool { return p.now.Sub(slot.Since) < restartTime }
 
 // restartInDoubt reports whether a connected machine may have taken a restart
@@ -45,56 +38,71 @@ func (p *pass) restartInDoubt(id string) bool {
 	return at >= 0 && p.young(p.record.Slots[at]) && p.byID[id].Report.Epoch < p.record.Slots[at].Epoch
 }
 
-// freeSlots gives back the slots of machines that are healthy again, or gone.
-func (p *pass) freeSlots() {
-	p.record.Slots = slices.DeleteFunc(slices.Clone(p.record.Slots), func(slot engine.Slot) bool {
-		switch m := p.byID[slot.Machine]; {
-		case m == nil || m.Deleting && (!engine.Has(p.peers(), m.ID) || m.Link == engine.LinkDown):
-			return true
-		case !p.isUsable(m) || p.restartInDoubt(m.ID):
-			return false
-		default:
-			return m.Report.Node != nil && m.Report.Node.Ready && !slices.ContainsFunc(m.Report.Processes, unready)
-		}
-	})
-	if len(p.record.Slots) == 0 || p.apiMachine() != nil {
-		p.record.Outage = time.Time{}
-	} else if p.record.Outage.IsZero() {
-		p.record.Outage = p.now
-	}
+// isBack reports whether a machine is healthy after its restart.
+func (p *pass) isBack(m *engine.Machine) bool {
+	return p.isUsable(m) && !p.restartInDoubt(m.ID) &&
+		m.Report.Node != nil && m.Report.Node.Ready && !slices.ContainsFunc(m.Report.Processes, unready)
 }
 
 // restart hands out a config that stops processes, claiming a slot if it needs
 // one, or says why that must wait.
 func (p *pass) restart(t target) {
-	at := p.slotOf(t.ID)
 	queue := func(until string) {
 		// What the machine lacks as it is may be what the queue waits for.
 		p.supply(t)
 		p.explain(t.Machine)
-		p.wait(t.Machine, engine.Queued, "it will "+t.reason()+" once "+until, "")
+		p.wait(t.Machine, engine.Queued, "it will "+t.reason()+" "+until, "")
 	}
+	var slot engine.Slot
+	if at := p.slotOf(t.ID); at >= 0 {
+		slot = p.record.Slots[at]
+	}
+	out := slot.Stage == v1.StageOut
 	switch {
 	case !p.etcdCanPause(t):
 		p.wait(t.Machine, engine.QuorumAtRisk, "it must "+t.reason()+", and etcd has no member to spare",
 			"Bring back the unhealthy etcd machines, or remove them.")
-		return
-	case at >= 0:
+	case slot.Purpose == engine.ForRestart && (out || p.cannotDrain(t)):
+		p.restartNow(t, slot)
 	case p.onlyMends(t) || p.isLearner(t):
 		p.configure(t.Machine, t.config, t.reason())
-		return
-	case len(p.record.Slots) >= budget && !p.slotsWaitFor(t):
-		queue(p.byID[p.record.Slots[0].Machine].Name + " is back")
-		return
+	case slot.Machine != "" && !out && !p.cannotDrain(t):
+		queue("next")
+	case !p.slotsWaitFor(t) && p.ahead(t.Machine) != nil:
+		queue("after " + p.ahead(t.Machine).Name)
 	case p.apiMachine() == nil && !slices.ContainsFunc(t.restarts, serves):
 		// Nothing could tell whether the change broke it.
-		queue("the API answers")
-		return
+		queue("once the API answers")
+	case p.full() && !t.restartsEtcd():
+		queue("once etcd takes writes")
+	case out || p.cannotDrain(t) || !p.cordons(t.Machine, engine.ForRestart):
+		p.restartNow(t, slot)
 	default:
-		at, p.record.Slots = len(p.record.Slots), append(p.record.Slots, engine.Slot{})
+		p.claim(t.Machine, engine.ForRestart, t.reason())
+		queue("next")
 	}
+}
+
+// restartNow takes up the machine's slot, or a zero one, and sends the config.
+func (p *pass) restartNow(t target, slot engine.Slot) {
 	p.configure(t.Machine, t.config, t.reason())
-	p.record.Slots[at] = engine.Slot{Machine: t.ID, Reason: t.reason(), Epoch: p.record.Epoch, Since: p.now}
+	slot.Machine, slot.Purpose, slot.Reason = t.ID, engine.ForRestart, t.reason()
+	slot.Stage, slot.Epoch, slot.Since = v1.StageOut, p.record.Epoch, p.now
+	p.putSlot(slot)
+}
+
+func (t target) restartsEtcd() bool {
+	return slices.Contains(t.restarts, t.Report.Process(protocol.Etcd))
+}
+
+// cannotDrain reports whether the API cannot be written to, and this restart may
+// be what mends that.
+func (p *pass) cannotDrain(t target) bool {
+	return !p.record.Formed || p.full() && t.restartsEtcd() || p.lastingOutage() && slices.ContainsFunc(t.restarts, serves)
+}
+
+func (p *pass) lastingOutage() bool {
+	return !p.record.Outage.IsZero() && p.now.Sub(p.record.Outage) >= restartTime
 }
 
 // onlyMends reports whether a restart ends a crash loop and takes nothing else
@@ -119,8 +127,7 @@ func (p *pass) isLearner(t target) bool {
 // on t.
 func (p *pass) slotsWaitFor(t target) bool {
 	at := slices.IndexFunc(t.restarts, func(r protocol.ProcessReport) bool { return serves(r) && unready(r) })
-	lasting := !p.record.Outage.IsZero() && p.now.Sub(p.record.Outage) >= restartTime
-	return at >= 0 && lasting && !slices.ContainsFunc(p.record.Slots, func(slot engine.Slot) bool {
+	return at >= 0 && p.lastingOutage() && !slices.ContainsFunc(p.record.Slots, func(slot engine.Slot) bool {
 		m := p.byID[slot.Machine]
 		return p.young(slot) || m.Link == engine.LinkUp && failing(m.Report.Process(t.restarts[at].Name))
 	})
@@ -130,7 +137,7 @@ func (p *pass) slotsWaitFor(t target) bool {
 // three members cannot keep one, and only wait until the other is healthy.
 func (p *pass) etcdCanPause(t target) bool {
 	own := t.Report.Process(protocol.Etcd)
-	if !slices.Contains(t.restarts, own) || failing(own) {
+	if !t.restartsEtcd() || failing(own) {
 		return true
 	}
 	change := p.record.Member

@@ -18,10 +18,15 @@ func (p *pass) screenMachines() {
 		p.wait(nil, engine.MachinesPending, "the Machines of pool "+strings.Join(p.PendingPools, ", ")+" do not match it yet",
 			"See why with: stockman get events")
 	}
+	for _, problem := range p.PoolProblems {
+		p.wait(nil, engine.PoolProblem, problem, "See: stockman get machines")
+	}
 	owners := p.addressOwners()
 	for i := range p.Machines {
 		m := &p.Machines[i]
 		switch {
+		case m.Link == engine.LinkUp && !m.Deleting && p.record.Pinned.Programs[m.Report.Host.Arch] == nil && p.Fetching != "":
+			p.wait(m, engine.Transferring, p.Fetching, releaseRemedy)
 		case m.Link == engine.LinkUp:
 			if problem := p.unfit(m, owners); problem == "" {
 				p.usable = append(p.usable, m)
@@ -61,6 +66,8 @@ func (p *pass) peers() []engine.Peer {
 	return peers
 }
 
+const noCNI = "it has no CNI plugins: install containernetworking-plugins"
+
 // unfit says why a connected machine must not be given a config. If it may, it
 // claims its address in owners.
 func (p *pass) unfit(m *engine.Machine, owners map[string]engine.Peer) string {
@@ -72,13 +79,13 @@ func (p *pass) unfit(m *engine.Machine, owners map[string]engine.Peer) string {
 	case m.Report.Epoch > p.record.Epoch:
 		return "it holds a newer config than this server knows of"
 	case p.record.Pinned.Programs[host.Arch] == nil:
-		return fmt.Sprintf("release %s has no programs for its architecture, %s", p.record.Pinned.Version, host.Arch)
+		return strings.TrimSuffix(fmt.Sprintf("release %s has no programs for its architecture, %s: %s", p.record.Pinned.Version, host.Arch, p.ArchProblem), ": ")
 	case err != nil || !address.Is4() || !address.IsGlobalUnicast():
 		return fmt.Sprintf("its address, %q, is not an IPv4 address that other nodes can reach", host.Address)
 	case !path.IsAbs(host.Dir):
 		return fmt.Sprintf("its agent's folder, %q, is not an absolute path", host.Dir)
-	case host.CNIDir == "":
-		return "it has no CNI plugins: install containernetworking-plugins"
+	case host.CNIDir == "" && !fresh(m): // preflight may install them
+		return noCNI
 	}
 	for _, cidr := range []string{p.Spec.Network.PodCIDR, p.Spec.Network.ServiceCIDR} {
 		if netip.MustParsePrefix(cidr).Contains(address) {
@@ -110,8 +117,16 @@ func (p *pass) wanted(role v1.Role) []*engine.Machine {
 
 func (p *pass) isUsable(m *engine.Machine) bool { return slices.Contains(p.usable, m) }
 
-// leaving reports whether a peer's Machine is being deleted, or is gone.
-func (p *pass) leaving(peer engine.Peer) bool {
+// gone reports whether a peer's Machine is being deleted, or has been.
+func (p *pass) gone(peer engine.Peer) bool {
 	m := p.byID[peer.ID]
 	return m == nil || m.Deleting
 }
+
+// quits reports whether a peer is to give up a role.
+func (p *pass) quits(peer engine.Peer, role v1.Role) bool {
+	return p.gone(peer) || !p.byID[peer.ID].Roles.Has(role)
+}
+
+// leaving reports whether a member is to leave etcd.
+func (p *pass) leaving(member engine.Peer) bool { return p.quits(member, v1.RoleEtcd) }

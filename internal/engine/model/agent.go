@@ -42,6 +42,17 @@ type machine struct {
 	sent    *protocol.Report
 	inbox   []delivery
 
+	// survey is the last that this connection was sent, at surveyAt.
+	survey   *protocol.Survey
+	surveyAt int
+	// flaws are what preflight finds wrong with the host, and firewalled is true if
+	// others cannot reach it.
+	flaws      []string
+	firewalled bool
+	// task is the last Defragment that its agent took, which ends at taskAt.
+	task   string
+	taskAt int
+
 	conduct conduct
 }
 
@@ -53,7 +64,7 @@ type config struct {
 	blobs  []string
 	routes string
 	// intent is what the user had asked for when it was handed out.
-	intent v1.Components
+	intent *v1.SelfManaged
 }
 
 // process returns the hash of the named process, or "" if c has none.
@@ -106,21 +117,26 @@ func (w *World) configure(m *machine, given protocol.NodeConfig) error {
 	if err := m.admit(given.Cluster, given.Epoch); err != nil {
 		return err
 	}
-	c := &config{NodeConfig: given, hash: given.Hash(), blobs: given.Blobs(), intent: w.spec.Components}
+	c := &config{NodeConfig: given, hash: given.Hash(), blobs: given.Blobs(), intent: new(w.spec)}
 	if m.held != nil && c.Epoch == m.held.Epoch && c.hash != m.held.hash {
 		return fmt.Errorf("this machine already holds another config of epoch %d", c.Epoch)
 	}
 	for _, p := range c.Processes {
 		c.hashes = append(c.hashes, c.ProcessHash(p))
 	}
-	for _, f := range c.Files {
-		if strings.HasSuffix(f.Path, "/balancer.json") {
-			c.routes = string(f.Content)
-		}
-	}
+	c.routes = routes(given)
 	w.checkConfig(m, c)
 	m.held = c
 	return nil
+}
+
+func routes(c protocol.NodeConfig) string {
+	for _, f := range c.Files {
+		if strings.HasSuffix(f.Path, "/balancer.json") {
+			return string(f.Content)
+		}
+	}
+	return ""
 }
 
 func (w *World) sendBlob(m *machine, digest string) {
@@ -164,6 +180,9 @@ func (w *World) runAgent(m *machine) {
 		return
 	}
 	w.supervise(m)
+	if m.applied.DiscardEtcd && m.member != nil && m.process(protocol.Etcd) == nil && w.rand.IntN(3) == 0 {
+		m.member.host, m.member = nil, nil
+	}
 	watch := m.applied.Observe
 	if (w.tick+m.serial)%pollEvery == 0 {
 		if m.members = nil; watch.Etcd != nil && m.ready(protocol.Etcd) {
@@ -182,7 +201,10 @@ func (w *World) runAgent(m *machine) {
 }
 
 func (w *World) report(m *machine) *protocol.Report {
-	r := &protocol.Report{Host: m.host, Members: m.members, Node: m.node, System: m.system}
+	r := &protocol.Report{
+		Host: m.host, Members: m.members, Node: m.node, System: m.system,
+		Survey: w.surveyResult(m), EtcdData: m.member != nil, Database: w.database(m),
+	}
 	if m.held == nil {
 		return r
 	}
@@ -212,7 +234,7 @@ func (w *World) takeReport(m *machine) {
 }
 
 func (w *World) setLink(m *machine, link engine.Link) {
-	m.Link, m.Report, m.inbox, m.linkAt, w.server.due = link, nil, nil, 0, true
+	m.Link, m.Report, m.inbox, m.linkAt, m.survey, w.server.due = link, nil, nil, 0, nil, true
 }
 
 // silentLink is the link of a machine that this server has not heard from.

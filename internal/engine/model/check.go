@@ -5,6 +5,7 @@ import (
 	"reflect"
 	"slices"
 
+	v1 "stockman.dev/stockman/api/v1"
 	"stockman.dev/stockman/internal/engine"
 	"stockman.dev/stockman/internal/protocol"
 )
@@ -17,7 +18,8 @@ const (
 	// Quorum: no action loses the quorum of three or more members, a dead member
 	// leaves before another joins, and any leaves before its host.
 	Quorum Guarantee = "quorum"
-	// Budget: one machine is out at a time, and its slot is saved first.
+	// Budget: no more machines are out than the strategy allows, each with its slot
+	// saved first, and each after the drain and hooks that the strategy asks for.
 	Budget Guarantee = "budget"
 	// CheckFirst: no new identity or history is made over a cluster's data.
 	CheckFirst Guarantee = "check-first"
@@ -68,6 +70,12 @@ type conduct struct {
 	unexplainedFor      int
 	// out names the processes that the engine stopped and that are not back.
 	out []string
+	// hooked is the last stage that its hooks answered.
+	hooked v1.Stage
+	// nodeless is true if it had no Node when it was to be drained.
+	nodeless bool
+	// demoted is true once the user has taken a role from it.
+	demoted bool
 }
 
 func (w *World) violate(g Guarantee, detail string, args ...any) {
@@ -82,10 +90,13 @@ func (w *World) recent(tick int) bool { return tick > 0 && w.tick-tick <= notice
 // has not been told to stop, or it died too recently for anyone to know.
 func (w *World) dependable(m *member) bool {
 	return m.host != nil && w.recent(m.host.conduct.struckAt) ||
-		w.alive(m) && m.host.process(protocol.Etcd).hash == m.host.held.process(protocol.Etcd)
+		w.alive(m) && !w.defragmenting(m.host) && m.host.process(protocol.Etcd).hash == m.host.held.process(protocol.Etcd)
 }
 
 func (w *World) checkEffect(action engine.Action) {
+	if _, renews := action.Work.(engine.IssueCert); w.paused && !w.deleting && !renews {
+		w.violate(Intent, "a paused cluster was made to %s", action.Reason)
+	}
 	if w.judge.settledFor > quietAfter {
 		w.violate(Quiet, "a settled cluster was made to %s", action.Reason)
 	}
@@ -120,17 +131,26 @@ func (w *World) checkFounding() {
 
 // checkConfig judges a config as an agent takes it.
 func (w *World) checkConfig(m *machine, next *config) {
+	if next.DiscardEtcd && m.member != nil && !m.member.removed && m.member.of == w.etcd {
+		w.violate(CheckFirst, "%s was told to delete its data while it is a member of etcd", m.Name)
+	}
 	if m.held == nil {
+		w.checkFirstConfig(m)
 		return
+	}
+	if len(next.Processes) == 0 && len(m.held.Processes) > 0 {
+		w.checkDrained(m)
 	}
 	var stops []string
 	for i, p := range m.held.Processes {
 		switch hash := next.process(p.Name); {
 		case hash == m.held.hashes[i]:
 			continue
+		case hash == "" && (m.conduct.demoted && !m.Deleting || p.Name == protocol.VirtualIP):
+			continue
 		case hash == "" && !m.Deleting:
 			w.violate(Intent, "%s was taken off %s", p.Name, m.Name)
-		case hash != "" && sameIntent(&m.held.intent, &next.intent, p.Name):
+		case hash != "" && sameIntent(m.held.intent, next.intent, p.Name):
 			w.violate(Intent, "%s was restarted on %s, though its settings are the same", p.Name, m.Name)
 		case hash != "":
 			w.judge.restarts = append(w.judge.restarts, m.Name+"/"+p.Name)
@@ -145,6 +165,7 @@ func (w *World) checkConfig(m *machine, next *config) {
 	joining := w.record.Member != nil && w.record.Member.Peer.ID == m.ID
 	if len(stops) > 0 && !joining && !m.Deleting && !w.recent(m.conduct.failingAt) {
 		w.checkBudget(m)
+		w.checkDrained(m)
 		m.conduct.out = append(m.conduct.out, stops...)
 	}
 }
@@ -159,12 +180,20 @@ func (w *World) checkPause(m *machine) {
 }
 
 func (w *World) checkBudget(m *machine) {
-	if !slices.ContainsFunc(w.record.Slots, func(s engine.Slot) bool { return s.Machine == m.ID }) {
-		w.violate(Budget, "%s was restarted with no slot saved", m.Name)
+	if _, saved := w.slot(m); !saved {
+		w.violate(Budget, "%s was taken out with no slot saved", m.Name)
 	}
-	others := w.names(func(other *machine) bool { return other != m && !other.Deleting && len(other.conduct.out) > 0 })
-	if len(others) > 0 && len(m.conduct.out) == 0 && w.judge.noAPIFor < outageAfter {
-		w.violate(Budget, "%s was restarted while %v was out", m.Name, others)
+	isOut := func(other *machine) bool {
+		n := w.nodes[other.NodeName]
+		slot, _ := w.slot(other)
+		if other.Deleting {
+			return n != nil && n.ours && n.emptyAt == 0 && slot.Purpose == engine.ForRemoval && other.connected() && !w.eventful
+		}
+		return len(other.conduct.out) > 0 || n != nil && n.ours && slot.Purpose != engine.ForUser
+	}
+	others := w.names(func(other *machine) bool { return other != m && isOut(other) })
+	if len(others) >= w.allowance(m) && !isOut(m) && w.judge.noAPIFor < outageAfter && !w.Full() {
+		w.violate(Budget, "%s was taken out while %v was out", m.Name, others)
 	}
 }
 
@@ -180,7 +209,7 @@ func (w *World) checkRemove(leaving *member) {
 	if leaving.learner {
 		return
 	}
-	if leaving.host != nil && !leaving.host.Deleting && slices.Contains(w.machines, leaving.host) {
+	if leaving.host != nil && !leaving.host.Deleting && !leaving.host.conduct.demoted && slices.Contains(w.machines, leaving.host) {
 		w.violate(Intent, "%s was removed from etcd, though its Machine is wanted", leaving.host.Name)
 	}
 	voters, rest := leaving.of.count(func(m *member) bool { return m != leaving && w.dependable(m) })
@@ -204,7 +233,7 @@ func (w *World) checkRelease(m *machine) {
 func (w *World) checkWaits(waits []engine.Wait) {
 	canStall := false
 	for _, wait := range waits {
-		_, ok := wait.Reason.Patience()
+		_, ok := wait.Patience()
 		if canStall = canStall || ok; wait.Message == "" || ok && wait.Remedy == "" {
 			w.violate(Explained, "a wait lacks its cause or remedy: %v", wait)
 		}
@@ -248,7 +277,7 @@ func (w *World) noteHealth() {
 			m.conduct.failingAt = w.tick
 		}
 		m.conduct.out = slices.DeleteFunc(m.conduct.out, func(name string) bool {
-			return m.ready(name) && m.process(name).hash == m.held.process(name)
+			return m.held.process(name) == "" && !m.Deleting || m.ready(name) && m.process(name).hash == m.held.process(name)
 		})
 	}
 }

@@ -16,6 +16,9 @@ type ensemble struct {
 	members []*member
 	// quorumFor counts the ticks in a row in which it has had quorum.
 	quorumFor int
+	// live is its data in MiB, and full its NOSPACE alarm.
+	live int32
+	full bool
 }
 
 type member struct {
@@ -26,6 +29,8 @@ type member struct {
 	host *machine
 	// caughtUpAt is when a learner has the whole log.
 	caughtUpAt int
+	// size is that of its file, in MiB.
+	size int32
 }
 
 func quorum(voters int) int { return voters/2 + 1 }
@@ -131,6 +136,10 @@ func (w *World) changeMember(via *machine, task protocol.MemberTask) error {
 	m := e.find(task.PeerURL)
 	voters, alive := e.count(w.alive)
 	switch {
+	case task.Verb == protocol.Defragment:
+		w.defragment(via, task.ID)
+	case task.Verb == protocol.Disarm:
+		w.disarm(e)
 	case task.Verb == protocol.AddLearner && m == nil:
 		if w.checkAdd(e); alive < voters {
 			return errUnhealthy

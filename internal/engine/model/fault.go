@@ -72,7 +72,7 @@ func (w *World) effect(action engine.Action, do func() error) (err error) {
 func (w *World) RestartServer() {
 	w.server.startAt, w.server.last = w.tick+w.within(3), nil
 	for _, m := range w.machines {
-		if m.ID != "" {
+		if m.Outcome = (engine.Outcome{}); m.ID != "" {
 			w.setLink(m, engine.LinkUnknown)
 		}
 	}
@@ -98,7 +98,7 @@ func (w *World) PowerOff(name string) {
 	w.with(name, func(m *machine) {
 		if !m.off {
 			m.off, m.conduct.struckAt = true, w.tick
-			m.processes, m.members, m.node, m.system = nil, nil, nil, nil
+			m.processes, m.members, m.node, m.system, m.task, m.taskAt = nil, nil, nil, nil, "", 0
 		}
 	})
 }

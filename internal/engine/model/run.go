@@ -37,6 +37,7 @@ func (w *World) Tick() error {
 	w.tick++
 	for _, m := range slices.Clone(w.machines) {
 		w.runMachine(m)
+		w.runHooks(m)
 	}
 	for _, e := range w.ensembles {
 		if e.quorumFor++; !w.hasQuorum(e) {
@@ -62,6 +63,7 @@ func (w *World) runMachine(m *machine) {
 		w.setLink(m, w.silentLink())
 	default:
 		w.runProcesses(m)
+		w.runStorage(m)
 		if m.agentAt == 0 {
 			w.runAgent(m)
 		} else if w.tick >= m.agentAt {

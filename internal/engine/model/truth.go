@@ -22,6 +22,9 @@ func (w *World) Waits() []engine.Wait {
 // Machines names the Machines that exist.
 func (w *World) Machines() []string { return w.names(func(*machine) bool { return true }) }
 
+// ID is a machine's identity.
+func (w *World) ID(name string) string { return w.find(name).ID }
+
 // Voters names the machines that truly vote in etcd.
 func (w *World) Voters() []string { return w.names(w.votes) }
 
@@ -68,8 +71,9 @@ func (w *World) votes(m *machine) bool {
 	return member != nil && !member.learner
 }
 
-func sameIntent(a, b *v1.Components, process string) bool {
-	return maps.Equal(Component(a, process).ExtraArgs, Component(b, process).ExtraArgs)
+func sameIntent(a, b *v1.SelfManaged, process string) bool {
+	return maps.Equal(Component(&a.Components, process).ExtraArgs, Component(&b.Components, process).ExtraArgs) &&
+		(process != protocol.Etcd || a.Etcd == b.Etcd) && (process != protocol.VirtualIP || a.API.VirtualIP == b.API.VirtualIP)
 }
 
 // unready says how a machine truly falls short of the spec, if it does.
@@ -87,12 +91,14 @@ func (w *World) unready(m *machine) string {
 		return "has the wrong place in the control plane"
 	}
 	for i, p := range m.held.Processes {
-		if !m.ready(p.Name) || m.process(p.Name).hash != m.held.hashes[i] || !sameIntent(&m.held.intent, &w.spec.Components, p.Name) {
+		if !m.ready(p.Name) || m.process(p.Name).hash != m.held.hashes[i] || !sameIntent(m.held.intent, &w.spec, p.Name) {
 			return "does not run " + p.Name + " as it should"
 		}
 	}
 	if n := w.nodes[m.NodeName]; n == nil || !n.ready || !w.reaches(m, protocol.APIServer) || n.marks != protocol.Hash(render.Marks(&m.Machine)) {
 		return "has no Ready Node with its marks"
+	} else if m.Drained && (n.emptyAt == 0 || w.tick < n.emptyAt) && !w.eventful || n.ours != (m.Drained && !n.theirs) {
+		return "is not cordoned or drained as it should be"
 	}
 	return ""
 }
@@ -111,7 +117,10 @@ func (w *World) unsettled() string {
 		return "it has no system objects"
 	case len(w.etcd.members) != len(w.Voters()):
 		return "etcd has a member with no machine"
-	case w.record != nil && (w.record.Member != nil || len(w.record.Slots) > 0):
+	case w.cluttered():
+		return "etcd's storage needs tending"
+	case w.record != nil && (w.record.Member != nil || w.record.Upkeep != nil ||
+		slices.ContainsFunc(w.record.Slots, func(s engine.Slot) bool { return s.Purpose != engine.ForUser || s.Stage != v1.StageOut })):
 		return "its record holds unfinished work"
 	}
 	return ""
@@ -119,7 +128,7 @@ func (w *World) unsettled() string {
 
 // outcome describes a settled world, but for what depends on timing.
 func (w *World) outcome() []string {
-	lines := []string{fmt.Sprint("voters ", w.Voters(), ", nodes ", w.Nodes(), ", system ", w.system, ", forgotten ", w.forgotten)}
+	lines := []string{fmt.Sprint("voters ", w.Voters(), ", nodes ", w.Nodes(), ", cordoned ", w.Cordoned(), ", system ", w.system, ", forgotten ", w.forgotten)}
 	for _, m := range w.machines {
 		for _, p := range m.held.Processes {
 			lines = append(lines, m.Name+"/"+p.Name+" "+protocol.Hash(p.Args))

@@ -18,11 +18,15 @@ func (w *World) Add(name string, roles ...v1.Role) {
 	if w.find(name) != nil || w.deleting {
 		return
 	}
+	arch := "amd64"
+	if w.record != nil {
+		arch = w.record.Pinned.Arch
+	}
 	w.created++
 	w.machines = append(w.machines, &machine{
 		Machine: engine.Machine{Name: name, NodeName: name, Roles: roles, Link: engine.LinkDown},
 		host: protocol.Host{
-			Dir: protocol.AgentDir, Arch: "amd64", Address: fmt.Sprintf("172.16.%d.%d", w.created/250, 1+w.created%250),
+			Dir: protocol.AgentDir, Arch: arch, Address: fmt.Sprintf("198.18.%d.%d", w.created/250, 1+w.created%250),
 			CNIDir: "/opt/cni/bin", ResolvConf: "/etc/resolv.conf",
 		},
 		serial: w.created, enrolAt: w.tick + w.within(3), blobs: map[string]int{}, certs: map[string]bool{},
@@ -33,6 +37,35 @@ func (w *World) Add(name string, roles ...v1.Role) {
 
 // Delete asks for a Machine to be deleted. Its finalizers hold it.
 func (w *World) Delete(name string) { w.with(name, func(m *machine) { m.Deleting = true }) }
+
+// Force lets a machine's removal skip its drain.
+func (w *World) Force(name string) { w.with(name, func(m *machine) { m.Forced = true }) }
+
+// SetRoles changes a machine's roles in place.
+func (w *World) SetRoles(name string, roles ...v1.Role) {
+	w.with(name, func(m *machine) {
+		m.conduct.demoted = m.conduct.demoted || slices.ContainsFunc(m.Roles, func(r v1.Role) bool { return !slices.Contains(roles, r) })
+		m.Roles = roles
+		w.noteChange()
+	})
+}
+
+// SetPool puts a machine in a pool, whose strategy is in the spec.
+func (w *World) SetPool(name, pool string) { w.with(name, func(m *machine) { m.Pool = pool }) }
+
+// SetStrategy replaces the cluster's upgrade strategy.
+func (w *World) SetStrategy(strategy v1.UpgradeStrategy) {
+	w.Edit(func(spec *v1.SelfManaged) { spec.UpgradeStrategy = strategy })
+	w.noteChange()
+}
+
+func (w *World) noteChange() { w.eventful = w.eventful || w.record != nil && len(w.record.Slots) > 0 }
+
+// Pause pauses the cluster, or resumes it.
+func (w *World) Pause(on bool) {
+	w.paused = on
+	w.disturb()
+}
 
 // Mark sets a Machine's labels and taints.
 func (w *World) Mark(name string, marks v1.NodeMarks) {

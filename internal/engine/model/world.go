@@ -44,10 +44,13 @@ type World struct {
 	seed uint64
 	rand *rand.Rand
 	tick int
+	// began is the time of tick 0, in Unix seconds.
+	began int64
 
 	// What the store holds.
 	spec                           v1.SelfManaged
 	deleting, forgotten, hadRecord bool
+	paused                         bool
 	record                         *engine.Record
 	version, observed              int
 	machines                       []*machine
@@ -59,15 +62,14 @@ type World struct {
 	nodes     map[string]*node
 	system    string
 
+	hooksSilent bool
+	// eventful is true once the strategy or roles have changed with a slot held.
+	// What that slot was promised is then unclear, and is not judged.
+	eventful bool
+
 	server server
 	judge  judge
 	log    []Effect
-}
-
-// node is a Node object.
-type node struct {
-	ready bool
-	marks string
 }
 
 // New returns a cluster that has no machines yet.
@@ -100,7 +102,7 @@ func NewRecord(id, version string) *engine.Record {
 }
 
 // Now is the model's time.
-func (w *World) Now() time.Time { return time.Unix(int64(w.tick), 0).UTC() }
+func (w *World) Now() time.Time { return time.Unix(w.began+int64(w.tick), 0).UTC() }
 
 // within draws a span of 1 to n ticks.
 func (w *World) within(n int) int { return 1 + w.rand.IntN(n) }
@@ -114,7 +116,7 @@ func (w *World) find(name string) *machine {
 
 // Observe implements engine.World.
 func (w *World) Observe(context.Context) (engine.State, error) {
-	s := engine.State{Name: "model", Spec: w.spec, Deleting: w.deleting, HadRecord: w.hadRecord}
+	s := engine.State{Name: "model", Spec: w.spec, Deleting: w.deleting, Paused: w.paused, HadRecord: w.hadRecord}
 	for _, m := range w.machines {
 		seen := m.Machine
 		if seen.Report != nil && m.lie != nil {
@@ -178,6 +180,12 @@ func (w *World) do(m *machine, work engine.Work) error {
 		return w.order(m, func() error { m.putCert(work); return nil })
 	case engine.SendBlob:
 		return w.order(m, func() error { w.sendBlob(m, work.Digest); return nil })
+	case engine.Survey:
+		return w.order(m, func() error { w.takeSurvey(m, work.Survey); return nil })
+	case engine.Cordon:
+		return w.cordon(m, work)
+	case engine.Drain:
+		return w.drain(m, work)
 	case engine.MarkNode:
 		if err := w.reachAPI(m); err != nil {
 			return err
@@ -212,6 +220,9 @@ func (w *World) reachAPI(via *machine) error {
 	}
 	if !via.ready(protocol.APIServer) {
 		return errors.New("its API server does not answer")
+	}
+	if w.Full() {
+		return errNoSpace
 	}
 	return nil
 }

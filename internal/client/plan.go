@@ -1,0 +1,115 @@
+package client
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"slices"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	kube "sigs.k8s.io/controller-runtime/pkg/client"
+
+	v1 "stockman.dev/stockman/api/v1"
+	"stockman.dev/stockman/internal/plan"
+	"stockman.dev/stockman/internal/protocol"
+)
+
+// Plan is what applying some objects would do.
+type Plan struct {
+	// Objects are those that would be created or changed.
+	Objects  []ObjectChange
+	Clusters []ClusterPlan
+}
+
+// ObjectChange is an object that would be created or changed.
+type ObjectChange struct {
+	Kind, Name string
+	New        bool
+	// Settings are of its spec, which a Secret does not have.
+	Settings []plan.Setting
+}
+
+// ClusterPlan is what would then be done to one cluster.
+type ClusterPlan struct {
+	Key Key
+	plan.Result
+}
+
+// Plan stores nothing. It is refused as Apply would be.
+func (c *Client) Plan(ctx context.Context, objects []*unstructured.Unstructured) (*Plan, error) {
+	tried, _, err := c.try(ctx, objects)
+	if err != nil {
+		return nil, err
+	}
+	var p Plan
+	for _, after := range tried {
+		before := after.DeepCopy()
+		change := ObjectChange{Kind: after.GetKind(), Name: after.GetName()}
+		err := c.store.Get(ctx, kube.ObjectKeyFromObject(after), before)
+		if change.New = apierrors.IsNotFound(err); err == nil {
+			change.Settings = plan.Diff("spec", before.Object["spec"], after.Object["spec"])
+		} else if !change.New {
+			return nil, err
+		}
+		if change.New || change.Settings != nil || plan.Diff("", before.Object["data"], after.Object["data"]) != nil {
+			p.Objects = append(p.Objects, change)
+		}
+	}
+	clusters, clustersErr := ofKind[v1.Cluster](tried, "Cluster")
+	machines, machinesErr := ofKind[v1.Machine](tried, "Machine")
+	templates, templatesErr := ofKind[v1.MachineTemplate](tried, "MachineTemplate")
+	if err := errors.Join(clustersErr, machinesErr, templatesErr); err != nil {
+		return nil, err
+	}
+	requests := map[Key]*plan.Request{}
+	request := func(key Key) *plan.Request {
+		if requests[key] == nil {
+			p.Clusters = append(p.Clusters, ClusterPlan{Key: key})
+			requests[key] = &plan.Request{
+				Templates: slices.DeleteFunc(slices.Clone(templates), func(t v1.MachineTemplate) bool { return t.Namespace != key.Namespace }),
+			}
+		}
+		return requests[key]
+	}
+	for _, cluster := range clusters {
+		request(kube.ObjectKeyFromObject(&cluster)).Cluster = &cluster
+	}
+	for _, m := range machines {
+		r := request(Key{Namespace: m.Namespace, Name: m.Spec.ClusterName})
+		r.Machines = append(r.Machines, m)
+	}
+	for i, cluster := range p.Clusters {
+		if p.Clusters[i].Result, err = c.preview(ctx, cluster.Key, requests[cluster.Key]); err != nil {
+			return nil, err
+		}
+	}
+	return &p, nil
+}
+
+func ofKind[T any](objects []*unstructured.Unstructured, kind string) ([]T, error) {
+	var typed []T
+	for _, object := range objects {
+		if object.GetKind() == kind {
+			typed = append(typed, *new(T))
+			if err := runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, &typed[len(typed)-1]); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return typed, nil
+}
+
+func (c *Client) preview(ctx context.Context, key Key, request *plan.Request) (result plan.Result, err error) {
+	named := &v1.Cluster{}
+	named.Namespace, named.Name = key.Namespace, key.Name // admission has checked both
+	body, err := c.call(ctx, plan.Route, bytes.NewReader(protocol.JSON(request)), about(named))
+	if err != nil {
+		return result, err
+	}
+	defer body.Close()
+	err = json.NewDecoder(body).Decode(&result)
+	return result, err
+}

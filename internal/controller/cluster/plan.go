@@ -1,0 +1,142 @@
+package cluster
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"net/http"
+	"slices"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	v1 "stockman.dev/stockman/api/v1"
+	"stockman.dev/stockman/internal/controller"
+	"stockman.dev/stockman/internal/engine/converge"
+	"stockman.dev/stockman/internal/engine/model"
+	"stockman.dev/stockman/internal/kubeversion"
+	"stockman.dev/stockman/internal/machine"
+	"stockman.dev/stockman/internal/plan"
+	"stockman.dev/stockman/internal/protocol"
+)
+
+// previewLimit bounds the work for one plan.
+const previewLimit = 20 * time.Second
+
+// ServePlan answers plan.Route by running the engine on a model of the cluster.
+func (c *Controller) ServePlan(w http.ResponseWriter, r *http.Request, _ string) {
+	var request plan.Request
+	err := json.NewDecoder(http.MaxBytesReader(w, r.Body, protocol.MaxMessage)).Decode(&request)
+	var result plan.Result
+	if err == nil {
+		result, err = c.plan(r.Context(), client.ObjectKey{Namespace: r.PathValue("namespace"), Name: r.PathValue("name")}, request)
+	}
+	if err != nil {
+		http.Error(w, err.Error(), http.StatusBadRequest)
+		return
+	}
+	_, _ = w.Write(protocol.JSON(result))
+}
+
+func (c *Controller) plan(ctx context.Context, key client.ObjectKey, request plan.Request) (plan.Result, error) {
+	w := &world{Controller: c, cluster: &v1.Cluster{}, previewing: true}
+	if err := c.store.Get(ctx, key, w.cluster); apierrors.IsNotFound(err) && request.Cluster != nil {
+		w.cluster.Namespace, w.cluster.Name, w.cluster.Spec = key.Namespace, key.Name, request.Cluster.Spec
+	} else if err != nil {
+		return plan.Result{}, err
+	}
+	proposed := w.cluster.DeepCopy()
+	if request.Cluster != nil {
+		proposed.Spec = request.Cluster.Spec
+	}
+	if err := c.admit(ctx, proposed); err != nil {
+		return plan.Result{}, err
+	}
+	twin, err := w.twin(ctx)
+	if err != nil {
+		return plan.Result{}, err
+	}
+	around, err := c.surroundings(ctx, key, request.Templates)
+	if err != nil {
+		return plan.Result{}, err
+	}
+	result := plan.Result{Paused: proposed.Spec.Paused}
+	proposed.Spec.Paused = false
+	twin.Edit(func(spec *v1.SelfManaged) { *spec = *proposed.Spec.SelfManaged })
+	r := rehearsal{World: twin, machines: w.machines}
+	for i := range request.Machines {
+		r.put(&request.Machines[i])
+	}
+	ctx, cancel := context.WithTimeout(ctx, previewLimit)
+	defer cancel()
+	// A pool may delete a machine only once another has arrived, so they take turns.
+	for changes, first := around.Plan(proposed, r.machines), true; ctx.Err() == nil && (first || len(changes.Pools) > 0); first = false {
+		result.Steps = append(result.Steps, r.run(ctx, changes)...)
+		changes = around.Plan(proposed, r.machines)
+		result.Waits = changes.Problems
+	}
+	for _, wait := range twin.Waits() {
+		if _, cause := wait.Patience(); cause {
+			result.Waits = append(result.Waits, waitObject(proposed, wait)+": "+wait.Message)
+		}
+	}
+	if result.Cut = ctx.Err() != nil; result.Cut {
+		result.Waits = nil
+	}
+	return result, nil
+}
+
+// admit has the store check a spec and fill in its defaults, as the engine expects.
+func (c *Controller) admit(ctx context.Context, cluster *v1.Cluster) error {
+	switch {
+	case cluster.DeletionTimestamp != nil:
+		return errors.New("cluster " + cluster.Name + " is being deleted")
+	case cluster.UID == "":
+		trial := &v1.Cluster{ObjectMeta: metav1.ObjectMeta{Namespace: metav1.NamespacePublic, Name: cluster.Name}, Spec: cluster.Spec}
+		defer func() { cluster.Spec = trial.Spec }()
+		return c.cache.Create(ctx, trial, client.DryRunAll) // its own namespace may be yet to be made
+	}
+	spec, err := json.Marshal([]map[string]any{{"op": "replace", "path": "/spec", "value": cluster.Spec}})
+	if err != nil {
+		return err
+	}
+	return c.cache.Patch(ctx, cluster, client.RawPatch(types.JSONPatchType, spec), client.DryRunAll)
+}
+
+// twin returns a model of the cluster as it is.
+func (w *world) twin(ctx context.Context) (twin *model.World, err error) {
+	if w.machines, err = controller.Machines(ctx, w.store, client.ObjectKeyFromObject(w.cluster)); err != nil {
+		return nil, err
+	}
+	state, err := w.Observe(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if state.Record == nil && !state.HadRecord {
+		version, _ := kubeversion.Resolve(w.cluster.Spec.KubernetesVersion, []string{w.BuiltIn.Name})
+		state.Record = model.NewRecord("new", cmp.Or(version, kubeversion.Canonical(w.cluster.Spec.KubernetesVersion)))
+		for _, p := range w.BuiltIn.Spec.Programs {
+			state.Record.Pinned.Programs[p.Arch] = state.Record.Pinned.Programs[state.Record.Pinned.Arch]
+		}
+	} else if state.Record == nil {
+		return nil, errors.New("its record is missing; see: stockman status " + w.cluster.Name)
+	}
+	return model.Adopt(time.Now(), state, converge.Decide), nil
+}
+
+func (c *Controller) surroundings(ctx context.Context, key client.ObjectKey, proposed []v1.MachineTemplate) (machine.Surroundings, error) {
+	var templates v1.MachineTemplateList
+	var all v1.MachineList
+	err := errors.Join(c.store.List(ctx, &templates, client.InNamespace(key.Namespace)), c.store.List(ctx, &all, client.InNamespace(key.Namespace)))
+	kept := slices.DeleteFunc(templates.Items, func(held v1.MachineTemplate) bool {
+		return slices.ContainsFunc(proposed, func(t v1.MachineTemplate) bool { return t.Name == held.Name })
+	})
+	return machine.Surroundings{
+		Now: time.Now(), Started: c.started, Templates: slices.Concat(proposed, kept),
+		Neighbours: slices.DeleteFunc(all.Items, func(m v1.Machine) bool { return m.Spec.ClusterName == key.Name }),
+	}, err
+}

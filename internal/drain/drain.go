@@ -1,0 +1,161 @@
+// Package drain cordons a Node and asks its pods to leave, in steps that are safe
+// to repeat and that never wait.
+package drain
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/util/retry"
+	kubectl "k8s.io/kubectl/pkg/drain"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	v1 "stockman.dev/stockman/api/v1"
+)
+
+// ours marks a cordon as Stockman's. It is written in one step with the cordon,
+// so no crash can make us take the user's for ours.
+const ours = "stockman.dev/cordoned"
+
+// Cordon cordons a Node, unless it is already. With undo, it lifts a cordon that
+// it made. A Node that does not exist needs neither.
+func Cordon(ctx context.Context, api kubernetes.Interface, name string, undo bool) error {
+	return client.IgnoreNotFound(retry.RetryOnConflict(retry.DefaultRetry, func() error {
+		node, err := api.CoreV1().Nodes().Get(ctx, name, metav1.GetOptions{})
+		if err != nil || undo && node.Annotations[ours] == "" || !undo && node.Spec.Unschedulable {
+			return err
+		}
+		patch := client.MergeFromWithOptions(node.DeepCopy(), client.MergeFromWithOptimisticLock{})
+		if node.Spec.Unschedulable = !undo; undo {
+			delete(node.Annotations, ours)
+		} else {
+			metav1.SetMetaDataAnnotation(&node.ObjectMeta, ours, "true")
+		}
+		data, err := patch.Data(node)
+		if err == nil {
+			_, err = api.CoreV1().Nodes().Patch(ctx, name, patch.Type(), data, metav1.PatchOptions{})
+		}
+		return err
+	}))
+}
+
+// Pending says why a Node is not empty yet, and what would help. It is zero once
+// the Node is empty. The text holds no counters, so that a blocked drain is quiet.
+type Pending struct{ Cause, Remedy string }
+
+// Round asks each pod that should leave a Node to do so. A Node whose kubelet is
+// silent counts as empty, since its pods could never be seen to stop.
+func Round(ctx context.Context, api kubernetes.Interface, name string, options v1.Drain) (Pending, error) {
+	node, err := api.CoreV1().Nodes().Get(ctx, name, metav1.GetOptions{})
+	if err != nil || slices.ContainsFunc(node.Status.Conditions, silent) {
+		return Pending{}, client.IgnoreNotFound(err)
+	}
+	helper := &kubectl.Helper{
+		Ctx: ctx, Client: api, Out: io.Discard, ErrOut: io.Discard, ChunkSize: 500,
+		Force: options.Force, DeleteEmptyDirData: options.DeleteEmptyDirData, IgnoreAllDaemonSets: *cmp.Or(options.IgnoreDaemonSets, new(true)),
+		GracePeriodSeconds:              int(*cmp.Or(options.GracePeriodSeconds, new(int32(-1)))),
+		SkipWaitForDeleteTimeoutSeconds: int(options.SkipWaitForDeleteTimeoutSeconds),
+	}
+	list, refusals := helper.GetPodsForDeletion(name)
+	if list == nil {
+		return Pending{}, errors.Join(refusals...)
+	}
+	// Like kubectl, evict none while one is refused, unless the drain is to go on anyway.
+	if len(refusals) > 0 && !options.IgnoreErrors {
+		return refused(refusals), nil
+	}
+	pods := list.Pods()
+	outcomes := make([]Pending, len(pods))
+	var group errgroup.Group
+	group.SetLimit(8)
+	for i, pod := range pods {
+		group.Go(func() (err error) { outcomes[i], err = evict(helper, pod, options.DisableEviction); return err })
+	}
+	if err := group.Wait(); err != nil {
+		return Pending{}, err
+	}
+	if at := slices.IndexFunc(outcomes, func(p Pending) bool { return p != Pending{} }); at >= 0 {
+		return outcomes[at], nil
+	}
+	if len(pods) > 0 {
+		return Pending{
+			fmt.Sprintf("pod %s/%s is stopping", pods[0].Namespace, pods[0].Name),
+			"See its finalizers and grace period, or set drain.skipWaitForDeleteTimeoutSeconds.",
+		}, nil
+	}
+	return refused(refusals), nil
+}
+
+func silent(c corev1.NodeCondition) bool {
+	return c.Type == corev1.NodeReady && c.Status == corev1.ConditionUnknown
+}
+
+// advice turns kubectl's advice, which names its flags, into ours.
+var advice = strings.NewReplacer(
+	"use --force to override", "see drain.force",
+	"use --delete-emptydir-data to override", "see drain.deleteEmptyDirData",
+	"use --ignore-daemonsets to ignore", "see drain.ignoreDaemonSets",
+)
+
+func refused(refusals []error) Pending {
+	if len(refusals) == 0 {
+		return Pending{}
+	}
+	var causes []string
+	for _, err := range refusals {
+		causes = append(causes, fmt.Sprintf("%.300s", advice.Replace(err.Error())))
+	}
+	slices.Sort(causes)
+	return Pending{strings.Join(causes, "; "), "Delete those pods yourself, or set that option in the upgradeStrategy of the pool or the cluster."}
+}
+
+// evict returns what holds a pod back, if anything does.
+func evict(helper *kubectl.Helper, pod corev1.Pod, bypass bool) (Pending, error) {
+	var err error
+	switch {
+	case pod.DeletionTimestamp != nil:
+	case bypass:
+		err = helper.DeletePod(pod)
+	default:
+		err = helper.EvictPod(pod, policyv1.SchemeGroupVersion)
+	}
+	switch name := pod.Namespace + "/" + pod.Name; {
+	case client.IgnoreNotFound(err) == nil:
+		return Pending{}, nil
+	case apierrors.HasStatusCause(err, policyv1.DisruptionBudgetCause):
+		budgets, err := budgetsOf(helper, pod)
+		return Pending{
+			fmt.Sprintf("pod %s is protected by PodDisruptionBudget %s", name, strings.Join(budgets, ", ")),
+			"Relax the budget, or set drain.disableEviction in the upgradeStrategy of the pool or the cluster.",
+		}, err
+	case apierrors.ReasonForError(err) != metav1.StatusReasonUnknown || apierrors.IsInternalError(err):
+		return Pending{fmt.Sprintf("pod %s cannot be evicted: %.300v", name, err), "Mend that, or set drain.ignoreErrors."}, nil
+	}
+	return Pending{}, err
+}
+
+func budgetsOf(helper *kubectl.Helper, pod corev1.Pod) ([]string, error) {
+	list, err := helper.Client.PolicyV1().PodDisruptionBudgets(pod.Namespace).List(helper.Ctx, metav1.ListOptions{})
+	if err != nil {
+		return nil, err
+	}
+	var names []string
+	for _, budget := range list.Items {
+		if selector, err := metav1.LabelSelectorAsSelector(budget.Spec.Selector); err == nil && selector.Matches(labels.Set(pod.Labels)) {
+			names = append(names, budget.Namespace+"/"+budget.Name)
+		}
+	}
+	return names, nil
+}

@@ -1,0 +1,101 @@
+package converge
+
+import (
+	"cmp"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/util/intstr"
+
+	v1 "stockman.dev/stockman/api/v1"
+	"stockman.dev/stockman/internal/engine"
+	"stockman.dev/stockman/internal/protocol"
+)
+
+// rollouts returns the strategy of a machine's pool, which may be empty, and
+// that of its role.
+func (p *pass) rollouts(m *engine.Machine) (pool, role v1.Rollout) {
+	if at := slices.IndexFunc(p.Spec.Pools, func(pool v1.Pool) bool { return pool.Name == m.Pool }); at >= 0 && p.Spec.Pools[at].UpgradeStrategy != nil {
+		pool = *p.Spec.Pools[at].UpgradeStrategy
+	}
+	if isServer(m) {
+		return pool, p.Spec.UpgradeStrategy.ControlPlane
+	}
+	return pool, p.Spec.UpgradeStrategy.Workers
+}
+
+func (p *pass) drainOf(m *engine.Machine) v1.Drain {
+	pool, role := p.rollouts(m)
+	return *cmp.Or(pool.Drain, role.Drain, &v1.Drain{})
+}
+
+// group is the machines that share one concurrency. Groups go one after another,
+// so that a change reaches no worker while it may yet break a control plane.
+type group struct {
+	role v1.Role
+	pool string
+}
+
+func (p *pass) groupOf(m *engine.Machine) group {
+	if m.Roles.Has(v1.RoleEtcd) || engine.Has(p.record.Etcd, m.ID) {
+		return group{role: v1.RoleEtcd}
+	}
+	g := group{role: v1.RoleWorker}
+	if m.Roles.Has(v1.RoleControlPlane) || engine.Has(p.record.APIs, m.ID) {
+		g.role = v1.RoleControlPlane
+	}
+	if pool, _ := p.rollouts(m); pool.Concurrency != nil {
+		g.pool = m.Pool
+	}
+	return g
+}
+
+// concurrency is how many of a machine's group may be out at once.
+func (p *pass) concurrency(m *engine.Machine) int {
+	pool, role := p.rollouts(m)
+	g, asked := p.groupOf(m), cmp.Or(pool.Concurrency, role.Concurrency)
+	if asked == nil || g.role == v1.RoleEtcd {
+		return 1
+	}
+	size := 0
+	for i := range p.Machines {
+		if other := &p.Machines[i]; asked.Type == intstr.String && !other.Released && p.groupOf(other) == g {
+			size++
+		}
+	}
+	limit, _ := intstr.GetScaledValueFromIntOrPercent(asked, size, true) // the schema has checked its form
+	if g.role == v1.RoleControlPlane {
+		limit = min(limit, len(p.record.APIs)-1)
+	}
+	return max(limit, 1)
+}
+
+// counts reports whether a slot uses up the budget.
+func (p *pass) counts(slot engine.Slot) bool {
+	switch m := p.byID[slot.Machine]; {
+	case m == nil || slot.Purpose == engine.ForUser || spent(slot):
+		return false
+	case slot.Purpose == engine.ForRemoval && m.Link == engine.LinkDown:
+		return false
+	case p.full():
+		// No Node can be seen to come back until every member has a larger quota.
+		return engine.Has(p.record.Etcd, m.ID) && (!m.Ready(protocol.Etcd) || p.restartInDoubt(m.ID))
+	}
+	return true
+}
+
+// ahead returns a machine that m must wait for before it is taken out, or nil.
+func (p *pass) ahead(m *engine.Machine) *engine.Machine {
+	g := p.groupOf(m)
+	var first *engine.Machine
+	out, mixed := 0, p.waiting != nil && p.groupOf(p.waiting) != g
+	for _, slot := range p.record.Slots {
+		if other := p.byID[slot.Machine]; other != m && p.counts(slot) {
+			first, out, mixed = cmp.Or(first, other), out+1, mixed || p.groupOf(other) != g
+		}
+	}
+	if first == nil || !mixed && out < p.concurrency(m) {
+		return nil
+	}
+	p.waiting = cmp.Or(p.waiting, m)
+	return first
+}

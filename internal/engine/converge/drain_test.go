@@ -1,0 +1,225 @@
+package converge_test
+
+import (
+	"slices"
+	"testing"
+
+	"k8s.io/apimachinery/pkg/util/intstr"
+
+	v1 "stockman.dev/stockman/api/v1"
+	"stockman.dev/stockman/internal/engine"
+	"stockman.dev/stockman/internal/engine/model"
+	"stockman.dev/stockman/internal/protocol"
+)
+
+func draining(drain v1.Drain) v1.UpgradeStrategy {
+	drain.Enabled = new(true)
+	return v1.UpgradeStrategy{ControlPlane: v1.Rollout{Drain: &drain}, Workers: v1.Rollout{Drain: &drain}}
+}
+
+var hooks = v1.Drain{PreDrainHooks: []v1.Hook{{Annotation: "pre"}}, PostDrainHooks: []v1.Hook{{Annotation: "post"}}}
+
+// did lists the machines that work of a kind was done on, each once, in order.
+func did[W engine.Work](c cluster) []string {
+	var names []string
+	for _, e := range c.Effects() {
+		if _, ok := e.Work.(W); ok && !slices.Contains(names, e.Machine) {
+			names = append(names, e.Machine)
+		}
+	}
+	return names
+}
+
+func TestABlockedDrainIsNamedAndHoldsTheRest(t *testing.T) {
+	forSeeds(t, 5, func(c cluster) {
+		c.SetStrategy(draining(v1.Drain{}))
+		c.create("ec1 w2 w3")
+		c.Protect("w2", true)
+		c.SetArgs(protocol.Kubelet, tuned)
+		c.run(700) // past the timeout
+		c.waitsFor("w2", engine.Draining, "pod shop/db-0 is protected by PodDisruptionBudget shop/db")
+		c.equal("restarts", c.Restarts(), "ec1/kubelet")
+		c.equal("cordoned", c.Cordoned(), "w2")
+		c.Protect("w2", false)
+		c.settle()
+		c.equal("restarts", c.Restarts(), "ec1/kubelet w2/kubelet w3/kubelet")
+	})
+}
+
+func TestABlockedDrainIsPassedOnlyIfTheUserSaysSo(t *testing.T) {
+	for _, drain := range []v1.Drain{{DisableEviction: true}, {IgnoreErrors: true, TimeoutSeconds: 30}} {
+		forSeeds(t, 2, func(c cluster) {
+			c.SetStrategy(draining(drain))
+			c.create("ec1 w2")
+			c.Protect("w2", true)
+			c.SetArgs(protocol.Kubelet, tuned)
+			c.settle()
+			c.equal("restarts", c.Restarts(), "ec1/kubelet w2/kubelet")
+		})
+	}
+}
+
+func TestPuttingTheSpecBackEndsADrain(t *testing.T) {
+	forSeeds(t, 10, func(c cluster) {
+		c.SetStrategy(draining(hooks))
+		c.create("ec1 w2")
+		c.Protect("ec1", true)
+		c.SetArgs(protocol.Kubelet, tuned)
+		c.dawdle(12)
+		c.SetArgs(protocol.Kubelet, nil)
+		c.settle()
+		c.equal("restarts", c.Restarts(), "")
+	})
+}
+
+func TestSlowHooksHoldOneMachineThroughServerRestarts(t *testing.T) {
+	forSeeds(t, 5, func(c cluster) {
+		c.SetStrategy(draining(hooks))
+		c.create("ec1 w2 w3")
+		c.AnswerHooks(false)
+		c.SetArgs(protocol.Kubelet, tuned)
+		for range 3 {
+			c.RestartServer()
+			c.run(20)
+		}
+		c.waitsFor("ec1", engine.AwaitingHook, "PreDrainHooks for pre")
+		c.equal("cordoned", c.Cordoned(), "ec1")
+		c.equal("drained", did[engine.Drain](c), "")
+		c.AnswerHooks(true)
+		c.until("it restarts", func() bool { return len(c.Restarts()) > 0 })
+		c.AnswerHooks(false)
+		c.run(40)
+		c.waitsFor("ec1", engine.AwaitingHook, "PostDrainHooks for post")
+		c.equal("cordoned", c.Cordoned(), "ec1")
+		c.AnswerHooks(true)
+		c.settle()
+	})
+}
+
+func TestTheUsersCordonsAreKept(t *testing.T) {
+	forSeeds(t, 5, func(c cluster) {
+		c.SetStrategy(draining(v1.Drain{}))
+		c.create("ec1 w2 w3 w4")
+		c.Cordon("w2")
+		c.Cordon("w3")
+		c.SetArgs(protocol.Kubelet, tuned)
+		c.settle()
+		c.equal("restarts", c.Restarts(), "ec1/kubelet w2/kubelet w3/kubelet w4/kubelet")
+		c.equal("cordoned", c.Cordoned(), "w2 w3")
+	})
+}
+
+func TestConcurrency(t *testing.T) {
+	count := func(text string) *intstr.IntOrString { return new(intstr.Parse(text)) }
+	for name, want := range map[string]struct {
+		process  string
+		strategy v1.UpgradeStrategy
+		pool     *intstr.IntOrString
+		broken   string
+	}{
+		"a count":                 {protocol.Proxy, v1.UpgradeStrategy{Workers: v1.Rollout{Concurrency: count("2")}}, nil, "w5 w6"},
+		"a percentage rounds up":  {protocol.Proxy, v1.UpgradeStrategy{Workers: v1.Rollout{Concurrency: count("41%")}}, nil, "w5 w6 w7"},
+		"a pool has its own":      {protocol.Proxy, v1.UpgradeStrategy{Workers: v1.Rollout{Concurrency: count("4")}}, count("50%"), "w5"},
+		"one API is always left":  {protocol.APIServer, v1.UpgradeStrategy{ControlPlane: v1.Rollout{Concurrency: count("100%")}}, nil, "c2 c3"},
+		"etcd goes one at a time": {protocol.Etcd, v1.UpgradeStrategy{ControlPlane: v1.Rollout{Concurrency: count("100%")}}, nil, "e0"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			forSeeds(t, 2, func(c cluster) {
+				c.SetStrategy(want.strategy)
+				c.Edit(func(spec *v1.SelfManaged) {
+					spec.Pools = []v1.Pool{{Name: "p", UpgradeStrategy: &v1.Rollout{Concurrency: want.pool}}}
+				})
+				c.add("e0 e1 e10 e11 e12 c2 c3 c4 w5 w6 w7 w8 w9")
+				c.SetPool("w5", "p")
+				c.SetPool("w6", "p")
+				c.settle()
+				c.SetArgs(want.process, tuned)
+				var out []string
+				c.until("the group's turn comes", func() bool {
+					out = nil
+					for _, name := range c.Machines() {
+						if slices.ContainsFunc(c.Record().Slots, func(s engine.Slot) bool { return s.Machine == c.ID(name) }) {
+							out = append(out, name)
+						}
+					}
+					return len(out) > 0 && out[0][0] == want.broken[0]
+				})
+				c.equal("out at once", out, want.broken)
+				c.settle()
+			})
+		})
+	}
+}
+
+func TestRemovalDrainsByDefaultAndARestartDoesNot(t *testing.T) {
+	forSeeds(t, 5, func(c cluster) {
+		c.create("ec1 w2 w3 w4")
+		c.SetArgs(protocol.Kubelet, tuned)
+		c.settle()
+		c.equal("cordoned", did[engine.Cordon](c), "")
+		c.Protect("w2", true)
+		c.Delete("w2")
+		c.Delete("w3")
+		c.run(60)
+		c.waitsFor("w2", engine.Draining, "PodDisruptionBudget")
+		c.waitsFor("w3", engine.Queued, "after w2")
+		// A dead machine has no pods to move, so it does not queue.
+		c.PowerOff("w4")
+		c.Delete("w4")
+		c.until("it has gone", func() bool { return len(c.Machines()) == 3 })
+		c.Force("w2")
+		c.settle()
+		c.equal("machines", c.Machines(), "ec1")
+	})
+}
+
+func TestAMachineStaysDrainedAsLongAsTheUserAsks(t *testing.T) {
+	forSeeds(t, 5, func(c cluster) {
+		c.create("ec1 w2 w3")
+		c.SetDrained("w2", true)
+		c.settle()
+		c.SetArgs(protocol.Kubelet, tuned)
+		c.settle()
+		c.equal("restarts", c.Restarts(), "ec1/kubelet w2/kubelet w3/kubelet")
+		c.equal("cordoned", c.Cordoned(), "w2")
+		c.SetDrained("w2", false)
+		c.settle()
+		c.equal("cordoned", c.Cordoned(), "")
+	})
+}
+
+func TestABadChangeIsMendedThoughNothingCanBeDrained(t *testing.T) {
+	for _, args := range []map[string]string{poison, hang} {
+		forSeeds(t, 3, func(c cluster) {
+			c.SetStrategy(draining(hooks))
+			c.create("ec1 w2")
+			c.SetArgs(protocol.APIServer, args)
+			c.run(100)
+			c.SetArgs(protocol.APIServer, nil)
+			c.settle()
+		})
+	}
+}
+
+func TestAPausedClusterIsLeftAsItIs(t *testing.T) {
+	forSeeds(t, 15, func(c cluster) {
+		c.SetStrategy(draining(v1.Drain{}))
+		c.create("ec1 w2 w3")
+		c.Pause(true)
+		if c.run(5); len(c.Waits()) > 0 {
+			c.fatalf("a paused cluster with nothing to do is not Ready")
+		}
+		c.Pause(false)
+		c.SetArgs(protocol.Kubelet, tuned)
+		c.Delete("w3")
+		c.dawdle(14)
+		c.Pause(true)
+		c.unchanged(model.Intent, func() { c.run(40) })
+		c.waitsFor("w2", engine.Paused, "restart kubelet")
+		c.Pause(false)
+		c.settle()
+		c.Pause(true)
+		c.DeleteCluster()
+		c.settle()
+	})
+}

@@ -1,0 +1,50 @@
+package converge_test
+
+import (
+	"testing"
+
+	v1 "stockman.dev/stockman/api/v1"
+	"stockman.dev/stockman/internal/engine"
+)
+
+func quota(mib int32) func(*v1.SelfManaged) {
+	return func(spec *v1.SelfManaged) { spec.Etcd.QuotaMiB = mib }
+}
+
+func TestWasteIsReclaimedOnlyWhileEveryMemberIsUp(t *testing.T) {
+	forSeeds(t, 5, func(c cluster) {
+		c.create("ec1 e2 e3")
+		c.PowerOff("e3")
+		c.run(15)
+		c.Store(100, 2000)
+		c.run(60)
+		c.equal("defragmented", did[engine.ChangeMember](c), "")
+		c.PowerOn("e3")
+		c.settle()
+		c.equal("defragmented", did[engine.ChangeMember](c), "e2 e3 ec1")
+	})
+}
+
+func TestAFullEtcdTakesWritesAgain(t *testing.T) {
+	for name, remedy := range map[string]func(cluster){
+		"once data is deleted":     func(c cluster) { c.Store(2, 0) },
+		"once its quota is raised": func(c cluster) { c.Edit(quota(64)) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			for _, machines := range []string{"ecw1", "ec1 e2 e3 w4"} {
+				forSeeds(t, 4, func(c cluster) {
+					c.Edit(quota(16))
+					c.SetStrategy(draining(v1.Drain{}))
+					c.create(machines)
+					c.Store(16, 16)
+					c.run(50)
+					c.waitsFor("", engine.EtcdAlarm, "filled its quota of 16 MiB")
+					remedy(c)
+					if c.settle(); c.Full() {
+						c.fatalf("it is still full")
+					}
+				})
+			}
+		})
+	}
+}

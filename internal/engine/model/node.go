@@ -1,0 +1,166 @@
+package model
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"time"
+
+	"k8s.io/apimachinery/pkg/util/intstr"
+
+	v1 "stockman.dev/stockman/api/v1"
+	"stockman.dev/stockman/internal/engine"
+	"stockman.dev/stockman/internal/protocol"
+)
+
+// node is a Node object, and its pods.
+type node struct {
+	ready bool
+	marks string
+	// ours and theirs say who has cordoned it.
+	ours, theirs bool
+	// emptyAt is when its evicted pods have gone, or 0 while it has pods that stay.
+	emptyAt int
+	// protected is true while a disruption budget refuses evictions.
+	protected bool
+}
+
+// Cordon is the user's own cordon of a machine's Node.
+func (w *World) Cordon(name string) { w.nodes[name].theirs = true }
+
+// Protect puts a machine's pods under a budget that allows no eviction, or lifts it.
+func (w *World) Protect(name string, on bool) {
+	if n := w.nodes[name]; n != nil {
+		n.protected = on
+	}
+}
+
+// Cordoned names the Nodes that take no pods.
+func (w *World) Cordoned() []string {
+	return slices.DeleteFunc(w.Nodes(), func(name string) bool { return !w.nodes[name].ours && !w.nodes[name].theirs })
+}
+
+// SetDrained is the user's wish that a machine be kept empty.
+func (w *World) SetDrained(name string, drained bool) {
+	w.with(name, func(m *machine) { m.Drained = drained })
+}
+
+// AnswerHooks has every hook answer, in a few ticks, whatever it is asked from
+// now on; or with false fall silent.
+func (w *World) AnswerHooks(on bool) { w.hooksSilent = !on }
+
+func (w *World) slot(m *machine) (engine.Slot, bool) {
+	if w.record != nil {
+		if at := slices.IndexFunc(w.record.Slots, func(s engine.Slot) bool { return s.Machine == m.ID }); at >= 0 {
+			return w.record.Slots[at], true
+		}
+	}
+	return engine.Slot{}, false
+}
+
+// rollout is the strategy that the user has given a machine, and whether its
+// concurrency is its pool's own.
+func (w *World) rollout(m *machine) (r v1.Rollout, own bool) {
+	if r = w.spec.UpgradeStrategy.Workers; m.Roles.Has(v1.RoleEtcd) || m.Roles.Has(v1.RoleControlPlane) {
+		r = w.spec.UpgradeStrategy.ControlPlane
+	}
+	for _, pool := range w.spec.Pools {
+		if s := pool.UpgradeStrategy; pool.Name == m.Pool && s != nil {
+			r, own = v1.Rollout{Concurrency: cmp.Or(s.Concurrency, r.Concurrency), Drain: cmp.Or(s.Drain, r.Drain)}, s.Concurrency != nil
+		}
+	}
+	r.Drain = cmp.Or(r.Drain, &v1.Drain{})
+	return r, own
+}
+
+// allowance is how many machines may be out with m, itself included.
+func (w *World) allowance(m *machine) int {
+	r, own := w.rollout(m)
+	if r.Concurrency == nil || m.Roles.Has(v1.RoleEtcd) {
+		return 1
+	}
+	like := w.names(func(other *machine) bool { return !own || other.Pool == m.Pool })
+	limit, _ := intstr.GetScaledValueFromIntOrPercent(r.Concurrency, len(like), true) // a bad one allows none
+	return limit
+}
+
+func (w *World) runHooks(m *machine) {
+	slot, _ := w.slot(m)
+	r, _ := w.rollout(m)
+	for _, hook := range map[v1.Stage][]v1.Hook{v1.StagePreDrainHooks: r.Drain.PreDrainHooks, v1.StagePostDrainHooks: r.Drain.PostDrainHooks}[slot.Stage] {
+		if !w.hooksSilent && m.Annotations[hook.Annotation] != slot.Token() && w.Now().Sub(slot.Since) >= 2*time.Second {
+			annotations := map[string]string{}
+			maps.Copy(annotations, m.Annotations)
+			annotations[hook.Annotation] = slot.Token()
+			m.Annotations, m.conduct.hooked, w.server.due = annotations, slot.Stage, true
+		}
+	}
+}
+
+// onNode does a task, and leaves its outcome unless the answer is to be lost.
+func (w *World) onNode(m *machine, task engine.NodeTask, do func(*node) (pending string)) error {
+	if err := w.reachAPI(w.find(task.Via)); err != nil {
+		return err
+	}
+	outcome := engine.Outcome{Token: task.Token, At: w.Now()}
+	if n := w.nodes[task.Node]; n != nil {
+		outcome.Pending = do(n)
+	} else {
+		m.conduct.nodeless = true
+	}
+	if !w.server.answerLost {
+		m.Outcome, w.server.due = outcome, w.server.due || outcome.Pending == ""
+	}
+	return nil
+}
+
+func (w *World) cordon(m *machine, work engine.Cordon) error {
+	return w.onNode(m, work.NodeTask, func(n *node) string {
+		switch r, _ := w.rollout(m); {
+		case !work.Undo:
+			if slot, _ := w.slot(m); slot.Purpose != engine.ForUser && !n.ours && !m.Drained && (!m.Deleting || m.Link == engine.LinkUp) {
+				w.checkBudget(m)
+			} else if slot.Machine == "" {
+				w.violate(Budget, "%s was cordoned with no slot saved", m.Name)
+			}
+			n.ours = !n.theirs
+		case m.conduct.hooked == v1.StagePreDrainHooks && len(r.Drain.PostDrainHooks) > 0 && !w.eventful:
+			w.violate(Budget, "%s was uncordoned before its hooks had answered", m.Name)
+		default:
+			if n.ours, m.conduct.hooked = false, ""; !n.theirs {
+				n.emptyAt = 0
+			}
+		}
+		return ""
+	})
+}
+
+func (w *World) drain(m *machine, work engine.Drain) error {
+	return w.onNode(m, work.NodeTask, func(n *node) string {
+		if !w.eventful && !m.conduct.nodeless && (!n.ours && !n.theirs || len(work.Options.PreDrainHooks) > 0 && m.conduct.hooked != v1.StagePreDrainHooks) {
+			w.violate(Budget, "%s was drained before it was cordoned and its hooks had answered", m.Name)
+		}
+		switch {
+		case !w.up(m.process(protocol.Kubelet)):
+			n.emptyAt = w.tick
+		case n.emptyAt == 0 && n.protected && !work.Options.DisableEviction:
+			return "pod shop/db-0 is protected by PodDisruptionBudget shop/db"
+		case n.emptyAt == 0:
+			n.emptyAt = w.tick + w.within(4)
+		}
+		if w.tick < n.emptyAt {
+			return "pod shop/db-0 is stopping"
+		}
+		return ""
+	})
+}
+
+// checkDrained judges a machine as it is restarted, or stopped for good.
+func (w *World) checkDrained(m *machine) {
+	r, _ := w.rollout(m)
+	asked := r.Drain.Enabled != nil && *r.Drain.Enabled && len(w.machines) > 1 || r.Drain.Enabled == nil && m.Deleting
+	if n := w.nodes[m.NodeName]; asked && n != nil && (n.emptyAt == 0 || w.tick < n.emptyAt) &&
+		!m.Forced && !m.conduct.nodeless && !r.Drain.IgnoreErrors && !w.eventful && w.holdsData() && !w.Full() && w.judge.noAPIFor < outageAfter {
+		w.violate(Budget, "%s was taken out with its pods on it", m.Name)
+	}
+}
