@@ -100,6 +100,7 @@ func (g *Gateway) Server(ctx context.Context) (*http.Server, error) {
 	})
 	mux.Handle(protocol.RouteCA, public(g.serveCA))
 	mux.Handle(protocol.RouteAgentProgram, public(serveAgentProgram))
+	mux.Handle(g.ReleaseRoute())
 	g.Handle(protocol.RouteJoining, auth.Right{Verb: "create", Resource: "jointokens"}, g.joining)
 	g.Handle(protocol.RouteUpload, auth.Right{Verb: "create", Resource: "blobs"}, g.upload)
 	g.Handle(protocol.RouteCredential, auth.Right{Verb: "create", Resource: "clusters", Subresource: "credential"}, g.credential)

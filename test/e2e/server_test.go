@@ -26,7 +26,7 @@ import (
 	"stockman.dev/stockman/internal/pki"
 	"stockman.dev/stockman/internal/protocol"
 	"stockman.dev/stockman/internal/record"
-	"stockman.dev/stockman/internal/supervise"
+	"stockman.dev/stockman/internal/statefile"
 	"stockman.dev/stockman/internal/testenv"
 	"stockman.dev/stockman/internal/tunnel"
 	"stockman.dev/stockman/test/rig"
@@ -105,15 +105,9 @@ func TestAServerForOtherHosts(t *testing.T) {
 
 	step(t, "it restarts with expired certificates, as under systemd", func(t *testing.T) {
 		rig.Must(t, syscall.Kill(s.ServerPID(t), syscall.SIGTERM))
-		testenv.Eventually(t, rig.Patience, "the store to stop", func() error {
-			if running, err := supervise.Running(s.Home.Store()); running || err != nil {
-				return errors.Join(errors.New("it runs"), err)
-			}
-			return nil
-		})
 		testenv.Eventually(t, rig.Patience, "the server to stop", func() error {
-			if conn, err := net.Dial("tcp", servedAddress+":7443"); err == nil {
-				return errors.Join(errors.New("it listens"), conn.Close())
+			if pid, err := statefile.Holder(string(s.Home)); pid != 0 || err != nil {
+				return errors.Join(errors.New("it runs"), err)
 			}
 			return nil
 		})
@@ -178,8 +172,7 @@ func (s served) testJoining(t *testing.T, token string, ca []byte) {
 	s.kubectl(t, "delete", "machine", "prod-a", "--wait=false")
 	s.kubectl(t, "wait", "machine/prod-a", "--for=jsonpath={.metadata.finalizers[0]}=stockman.dev/host", "--timeout=1m")
 	joins(old, again)
-	s.kubectl(t, "annotate", "machine", "prod-a", "stockman.dev/force=true")
-	s.kubectl(t, "wait", "machine/prod-a", "--for=delete", "--timeout=2m")
+	s.kubectl(t, "patch", "machine", "prod-a", "--type=merge", "-p", `{"metadata":{"finalizers":null}}`) // there is no host to give back
 	contains(t, enrol(old, again).Refusal, "not valid")
 	joins(wiped, join)
 	join.NodeName = "b"
