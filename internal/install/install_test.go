@@ -96,7 +96,7 @@ func TestJoinUnderSystemdThenLeave(t *testing.T) {
 
 // foreign is what the host's owner has, and node what Kubernetes adds.
 const (
-	foreign = `mkdir -p /srv/volume/inner /var/lib/containerd /var/lib/cni/networks/podman
+	foreign = `mkfifo /tmp/never; mkdir -p /srv/volume/inner /var/lib/containerd /var/lib/cni/networks/podman
 		echo precious >/srv/volume/data; mount -t tmpfs disk /var/lib/containerd
 		ip route add 10.42.0.0/16 via 192.0.2.1 dev eth0 onlink
 		nft add table ip own; iptables -N OWN; iptables -A INPUT -j OWN`
@@ -114,10 +114,11 @@ const (
 		iptables -t nat -N CNI-HOSTPORT-DNAT; iptables -t nat -N CNI-DN-1; iptables -t nat -A OUTPUT -j CNI-HOSTPORT-DNAT
 		iptables -t nat -A CNI-HOSTPORT-DNAT -m comment --comment 'dnat name: "stockman" id: "1"' -j CNI-DN-1
 		g=/sys/fs/cgroup/pids; [ -d $g ] || g=/sys/fs/cgroup; mkdir -p $g/kubepods/pod1
+		setsid sh -c 'read line <$0' /tmp/never -namespace k8s.io -id 1 >/dev/null 2>&1 &
 		setsid sleep 1000 >/dev/null 2>&1 & echo $! >$g/kubepods/pod1/cgroup.procs`
 	// state is all of a host that the test looks at.
 	state = `grep -vE " /(proc|sys|dev|run/netns|srv/volume/inner)" /proc/mounts; ip route; ip -br link; ip netns; iptables-save | grep -e ^-A -e ' - '
-		nft list tables | grep -v -e ' nat$' -e ' filter$'; find /sys/fs/cgroup -name 'kubepods*'; ss -Hltn
+		nft list tables; ps -eo args | grep -c 'k8s[.]io -id 1$' || true; find /sys/fs/cgroup -name 'kubepods*'; ss -Hltn
 		find /srv/volume/data /var/lib/kubelet /var/lib/containerd /run/containerd /var/log/pods /etc/cni/* /var/lib/cni 2>/dev/null || true`
 )
 

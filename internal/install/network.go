@@ -76,5 +76,6 @@ func removePodNamespaces() error {
 			return err
 		}
 	}
+	removeIfEmpty("/run/netns")
 	return nil
 }

@@ -86,14 +86,13 @@ func members(groups []string) (pids []int) {
 }
 
 // shims are those of Kubernetes' containers, but not of a machine or a container
-// that this host runs.
+// that this host runs. Only its arguments tell a shim: its program is named by a digest.
 func shims() (pids []int) {
 	own, _ := os.Readlink("/proc/self/ns/pid")
 	processes, _ := filepath.Glob("/proc/[0-9]*")
 	for _, process := range processes {
 		cmdline, _ := os.ReadFile(process + "/cmdline") // empty once it has ended
-		program, args, _ := strings.Cut(string(cmdline), "\x00")
-		if filepath.Base(program) != "containerd-shim-runc-v2" || !strings.Contains(args, "-namespace\x00k8s.io\x00") {
+		if !strings.Contains(string(cmdline), "\x00-namespace\x00k8s.io\x00-id\x00") {
 			continue
 		}
 		if theirs, _ := os.Readlink(process + "/ns/pid"); theirs == own {

@@ -23,14 +23,25 @@ func removeRules(ctx context.Context) (err error) {
 			err = errors.Join(err, failure)
 		}
 	}
-	for _, tool := range []string{"iptables", "ip6tables"} {
+	for family, tool := range map[string]string{"ip": "iptables", "ip6": "ip6tables"} {
 		saved, _ := run(ctx, "", tool+"-save")
 		for table := range strings.SplitAfterSeq(saved, "\nCOMMIT\n") {
 			if script := withoutOurs(table); script != "" {
 				_, failure := run(ctx, script, tool+"-restore", "--wait", "--noflush")
-				err = errors.Join(err, failure)
+				err = errors.Join(err, failure, removeIfIdle(ctx, family, strings.TrimPrefix(tableLine.FindString(table), "*")))
 			}
 		}
+	}
+	return err
+}
+
+// idleTable is how nft lists a table whose only chains are empty hooks that accept.
+var idleTable = regexp.MustCompile(`^table \w+ \w+ \{(\s*chain \w+ \{\s*type [^;]*; policy accept;\s*\})*\s*\}\s*$`)
+
+// removeIfIdle deletes a table that iptables made in nftables for our rules alone.
+func removeIfIdle(ctx context.Context, family, table string) (err error) {
+	if listed, _ := run(ctx, "", "nft", "list", "table", family, table); idleTable.MatchString(listed) {
+		_, err = run(ctx, "", "nft", "delete", "table", family, table)
 	}
 	return err
 }

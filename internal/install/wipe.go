@@ -102,7 +102,7 @@ func removeData(context.Context) error {
 	if conn, err := net.Dial("unix", "/run/containerd/containerd.sock"); err == nil {
 		_ = conn.Close()
 	} else {
-		folders = append(folders, "/run/containerd", "/var/lib/containerd")
+		folders = append(folders, "/run/containerd", "/run/nri", "/var/lib/containerd")
 	}
 	for _, folder := range folders {
 		if err := unmountBelow(folder); err != nil {
