@@ -87,8 +87,8 @@ Its state is in $STOCKMAN_HOME: by default ` + string(home.RootDefault) + ` for 
 		commands []*cobra.Command
 	}{
 		{"The server:", []*cobra.Command{a.up(), a.down(), a.server()}},
-		{"Files:", []*cobra.Command{a.validate(), a.convert(), a.apply()}},
-		{"Clusters:", []*cobra.Command{a.get(), a.status(), a.kubeconfig(), a.kubectl(), a.machine(), a.joinCommand(), a.image(), a.release(), a.delete()}},
+		{"Files:", []*cobra.Command{a.validate(), a.convert(), a.plan(), a.apply()}},
+		{"Clusters:", []*cobra.Command{a.get(), a.status(), a.kubeconfig(), a.kubectl(), a.machine(), a.joinCommand(), a.image(), a.release(), a.pause(true), a.pause(false), a.delete()}},
 	} {
 		root.AddGroup(&cobra.Group{ID: section.title, Title: section.title})
 		for _, cmd := range section.commands {

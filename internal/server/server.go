@@ -37,9 +37,11 @@ import (
 	"stockman.dev/stockman/internal/controller/pool"
 	fetcher "stockman.dev/stockman/internal/controller/release"
 	"stockman.dev/stockman/internal/gateway"
+	"stockman.dev/stockman/internal/gateway/auth"
 	"stockman.dev/stockman/internal/home"
 	"stockman.dev/stockman/internal/hub"
 	"stockman.dev/stockman/internal/machine/local"
+	"stockman.dev/stockman/internal/plan"
 	"stockman.dev/stockman/internal/release"
 	"stockman.dev/stockman/internal/statefile"
 	"stockman.dev/stockman/internal/store"
@@ -170,6 +172,7 @@ func (s *server) run(ctx context.Context, listeners []net.Listener) error {
 		return err
 	}
 
+	gw.Handle(plan.Route, auth.Right{Verb: "update", Resource: "clusters"}, clusters.ServePlan)
 	// The webhook serves before it is announced, and before any cache has synced.
 	web, err := gw.Server(ctx)
 	if err != nil {

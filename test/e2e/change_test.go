@@ -74,8 +74,8 @@ func TestChangingACluster(t *testing.T) {
 		good := nativeFile(0, 1, "")
 		refusedWith(t, "overlap")(direct(strings.Replace(good, "backend: host-gw", "podCIDR: 10.43.0.0/16", 1)))
 		refusedWith(t, "exactly one source")(direct(strings.Replace(good, ", local: {}", "", 1)))
-		unheld := strings.NewReplacer("name: lab", "name: old, namespace: other", "spec:", "spec:\n  kubernetesVersion: v1.30.2").Replace(good)
-		refusedWith(t, "v1.30.2", "stockman release add")(apply(t, good+"---"+unheld))
+		stray := "---\n{apiVersion: stockman.dev/v1, kind: Machine, metadata: {name: m, namespace: other}, spec: {clusterName: lab, roles: [worker], local: {}}}"
+		refusedWith(t, "there is no cluster lab in namespace other")(apply(t, good+stray))
 		if left := site.Run(t, "kubectl", "--", "get", "clusters,machines,namespaces", "-A", "-o", "name"); strings.Contains(left, "lab") || strings.Contains(left, "other") {
 			t.Errorf("something was created:\n%s", left)
 		}
@@ -136,13 +136,12 @@ func TestChangingACluster(t *testing.T) {
 	})
 
 	step(t, "a pool replaces an etcd machine that is removed", func(t *testing.T) {
-		before := c.readyNodes(t, 5)["lab-etcd-1"].UID
 		whileWriting(t, c, func() {
 			site.Run(t, "machine", "remove", "lab-etcd-1", "--yes")
 			mustApply(t, nativeFile(2, 2, ""))
 		})
-		if c.wantVoters(t, "lab-etcd-1", 3); c.readyNodes(t, 5)["lab-etcd-1"].UID == before {
-			t.Error("the Node is the old one")
+		if c.wantVoters(t, "lab-etcd-3", 3); c.readyNodes(t, 5)["lab-etcd-1"].Name != "" {
+			t.Error("the old Node is still there")
 		}
 	})
 

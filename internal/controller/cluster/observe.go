@@ -56,7 +56,9 @@ func (w *world) Observe(ctx context.Context) (engine.State, error) {
 	if s.Deleting {
 		return s, nil // even a damaged record must not stop it
 	}
-	pools, err := controller.PlanPools(ctx, w.cache, w.cluster, current, time.Now())
+	resumed := *w.cluster // what a pause holds back is still to be done
+	resumed.Spec.Paused = false
+	pools, err := controller.PlanPools(ctx, w.cache, &resumed, current, time.Now())
 	if err != nil {
 		return s, err
 	}

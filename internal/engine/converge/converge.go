@@ -125,7 +125,7 @@ func (p *pass) openRecord() bool {
 		p.wait(nil, engine.RecordMissing, "the record that holds the cluster's keys is gone, and new keys would not open its data",
 			"Put back the Secret in namespace stockman-system, or delete the cluster. Its machines run on untouched.")
 	case p.Seed == nil && p.SeedProblem == "":
-		p.wait(nil, engine.Transferring, p.Fetching, releaseRemedy)
+		p.wait(nil, engine.Transferring, "downloading "+p.Fetching, releaseRemedy)
 		for i := range p.Machines {
 			p.wait(&p.Machines[i], engine.Queued, "waiting for the release", "")
 		}

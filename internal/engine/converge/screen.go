@@ -26,7 +26,7 @@ func (p *pass) screenMachines() {
 		m := &p.Machines[i]
 		switch {
 		case m.Link == engine.LinkUp && !m.Deleting && p.record.Pinned.Programs[m.Report.Host.Arch] == nil && p.Fetching != "":
-			p.wait(m, engine.Transferring, p.Fetching, releaseRemedy)
+			p.wait(m, engine.Transferring, "downloading "+p.Fetching, releaseRemedy)
 		case m.Link == engine.LinkUp:
 			if problem := p.unfit(m, owners); problem == "" {
 				p.usable = append(p.usable, m)
