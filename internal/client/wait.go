@@ -17,7 +17,12 @@ import (
 	"stockman.dev/stockman/internal/engine"
 )
 
-const pollEvery = 200 * time.Millisecond
+const (
+	pollEvery = 200 * time.Millisecond
+	// remedyTime is how long a stall is not believed. The command may have brought
+	// its remedy, such as a new Secret, in a way that no generation shows.
+	remedyTime = 6 * time.Second
+)
 
 // View is a cluster and its machines at one moment. Cluster is nil if there is none.
 type View struct {
@@ -66,7 +71,7 @@ func (v View) stalled(machine string) error {
 	all := machine == "" || slices.ContainsFunc(waits, func(w v1.Wait) bool { return own(w) && w.Reason == string(engine.Queued) })
 	waits = slices.DeleteFunc(slices.Clone(waits), func(w v1.Wait) bool {
 		name, ofMachine := strings.CutPrefix(w.Object, v1.MachineObject(""))
-		return !w.Stalled || ofMachine && (!all && !own(w) || outdated(w, v.machine(name)))
+		return !w.Stalled || machine != "" && w.Reason == string(engine.PoolProblem) || ofMachine && (!all && !own(w) || outdated(w, v.machine(name)))
 	})
 	if len(waits) == 0 {
 		return nil
@@ -173,21 +178,14 @@ func MachineGone(name string, uid types.UID) Goal {
 		case m.Released() && m.Status.HostProblem != "":
 			return false, fmt.Errorf("machine %s has left its cluster, but %s", name, m.Status.HostProblem)
 		}
-		// The status may yet show a drain that the removal has just been forced past.
-		if stalled, ok := errors.AsType[StalledError](v.stalled(name)); ok && !(m.Forced() && slices.ContainsFunc(stalled.Waits, skippedByForce)) {
-			return false, stalled
-		}
-		return false, nil
+		return false, v.stalled(name)
 	}
-}
-
-func skippedByForce(w v1.Wait) bool {
-	return w.Reason == string(engine.Draining) || w.Reason == string(engine.AwaitingHook)
 }
 
 // Wait shows each view of a cluster until the goal is reached, the cluster
 // stalls, or the server stops.
 func (c *Client) Wait(ctx context.Context, key Key, goal Goal, show func(View)) error {
+	began := time.Now()
 	return wait.PollUntilContextCancel(ctx, pollEvery, true, func(ctx context.Context) (bool, error) {
 		if err := c.ready(ctx); err != nil {
 			return false, err
@@ -197,6 +195,10 @@ func (c *Client) Wait(ctx context.Context, key Key, goal Goal, show func(View)) 
 			return false, err
 		}
 		show(view)
-		return goal(view)
+		reached, err := goal(view)
+		if _, stalled := errors.AsType[StalledError](err); stalled && time.Since(began) < remedyTime {
+			return reached, nil
+		}
+		return reached, err
 	})
 }

@@ -10,6 +10,7 @@ import (
 	"io"
 	"slices"
 	"strings"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
@@ -55,12 +56,23 @@ func Cordon(ctx context.Context, api kubernetes.Interface, name string, undo boo
 // the Node is empty. The text holds no counters, so that a blocked drain is quiet.
 type Pending struct{ Cause, Remedy string }
 
-// Round asks each pod that should leave a Node to do so. A Node whose kubelet is
-// silent counts as empty, since its pods could never be seen to stop.
-func Round(ctx context.Context, api kubernetes.Interface, name string, options v1.Drain) (Pending, error) {
+// ErrSilent means that a Node's kubelet is silent, so that its pods could never
+// be seen to stop.
+var ErrSilent = errors.New("its kubelet is silent")
+
+// clockSlack is how far the cluster's clock may be ahead of ours.
+const clockSlack = 5 * time.Second
+
+// Round asks each pod that should leave a Node to do so. Like kubectl it leaves
+// pods that came after the drain began, since those have defied the cordon and
+// their successors would too.
+func Round(ctx context.Context, api kubernetes.Interface, name string, options v1.Drain, began time.Time) (Pending, error) {
 	node, err := api.CoreV1().Nodes().Get(ctx, name, metav1.GetOptions{})
-	if err != nil || slices.ContainsFunc(node.Status.Conditions, silent) {
+	if err != nil {
 		return Pending{}, client.IgnoreNotFound(err)
+	}
+	if slices.ContainsFunc(node.Status.Conditions, silent) {
+		return Pending{}, ErrSilent
 	}
 	helper := &kubectl.Helper{
 		Ctx: ctx, Client: api, Out: io.Discard, ErrOut: io.Discard, ChunkSize: 500,
@@ -76,7 +88,7 @@ func Round(ctx context.Context, api kubernetes.Interface, name string, options v
 	if len(refusals) > 0 && !options.IgnoreErrors {
 		return refused(refusals), nil
 	}
-	pods := list.Pods()
+	pods := slices.DeleteFunc(list.Pods(), func(pod corev1.Pod) bool { return pod.CreationTimestamp.After(began.Add(clockSlack)) })
 	outcomes := make([]Pending, len(pods))
 	var group errgroup.Group
 	group.SetLimit(8)

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"slices"
+	"time"
 
 	v1 "stockman.dev/stockman/api/v1"
 	"stockman.dev/stockman/internal/pki"
@@ -67,11 +68,13 @@ type (
 		Undo bool
 	}
 	// Drain asks each pod on the machine's Node to go, and does not wait. It leaves
-	// an Outcome. A Node whose kubelet is silent counts as drained, since its pods
-	// could never be seen to stop.
+	// an Outcome. A Node whose kubelet is silent is skipped, since its pods could
+	// never be seen to stop.
 	Drain struct {
 		NodeTask
 		Options v1.Drain
+		// Since is when the drain began.
+		Since time.Time
 	}
 	// InstallSystem applies Stockman's own objects through the machine's API server.
 	InstallSystem struct{ System System }

@@ -79,6 +79,8 @@ type Outcome struct {
 	At    time.Time
 	// Pending says what is left, and Remedy what would help. With none it is done.
 	Pending, Remedy string
+	// Skipped is true if a drain is done only because it could never end.
+	Skipped bool
 }
 
 // Link is the state of a machine's tunnel.

@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"context"
+	"errors"
 	"sync"
 	"time"
 
@@ -40,13 +41,14 @@ func (w *world) onNode(action engine.Action, task engine.NodeTask, step func(kub
 		return err
 	}
 	pending, err := step(api)
-	if err != nil {
+	skipped := errors.Is(err, drain.ErrSilent)
+	if err != nil && !skipped {
 		return err
 	}
 	id := w.machine(action.Machine).ID()
 	before := w.outcomes.of(id)
-	now := engine.Outcome{Token: task.Token, At: time.Now(), Pending: hub.Tame(pending.Cause), Remedy: pending.Remedy}
-	if w.outcomes.Store(id, now); before.Token != now.Token {
+	now := engine.Outcome{Token: task.Token, At: time.Now(), Pending: hub.Tame(pending.Cause), Remedy: pending.Remedy, Skipped: skipped}
+	if w.outcomes.Store(id, now); before.Token != now.Token && !skipped {
 		w.announce(action)
 	}
 	if before.Token != now.Token || before.Pending != now.Pending {
@@ -63,6 +65,6 @@ func (w *world) cordon(ctx context.Context, action engine.Action, work engine.Co
 
 func (w *world) drain(ctx context.Context, action engine.Action, work engine.Drain) error {
 	return w.onNode(action, work.NodeTask, func(api kubernetes.Interface) (drain.Pending, error) {
-		return drain.Round(ctx, api, work.Node, work.Options)
+		return drain.Round(ctx, api, work.Node, work.Options, work.Since)
 	})
 }

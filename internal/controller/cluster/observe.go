@@ -44,13 +44,13 @@ func (w *world) Observe(ctx context.Context) (engine.State, error) {
 		// Status feeds no decision but this one, which is to do nothing.
 		HadRecord: w.cluster.Status.ID != "",
 	}
-	// The pools are judged on the status that this pass will write, or the cluster
+	// The pools are judged on the Nodes that this pass will write of, or the cluster
 	// could be Ready for a moment between a machine's arrival and the deletion
 	// that waited for it.
 	current := slices.Clone(w.machines)
 	for i := range current {
 		s.Machines = append(s.Machines, w.observeMachine(&current[i]))
-		current[i].Status = machineStatus(&current[i], &s.Machines[i], nil)
+		current[i].Status.KubernetesVersion = machineStatus(&current[i], &s.Machines[i], nil).KubernetesVersion
 	}
 	w.stored = record.Of(client.ObjectKeyFromObject(w.cluster))
 	if s.Deleting {

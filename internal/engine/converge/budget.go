@@ -64,7 +64,8 @@ func (p *pass) concurrency(m *engine.Machine) int {
 	}
 	limit, _ := intstr.GetScaledValueFromIntOrPercent(asked, size, true) // the schema has checked its form
 	if g.role == v1.RoleControlPlane {
-		limit = min(limit, len(p.record.APIs)-1)
+		dead := func(peer engine.Peer) bool { return !p.serving(peer, protocol.APIServer) && p.restartSlot(peer.ID) < 0 }
+		limit = min(limit, len(slices.DeleteFunc(slices.Clone(p.record.APIs), dead))-1)
 	}
 	return max(limit, 1)
 }

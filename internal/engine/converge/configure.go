@@ -69,16 +69,18 @@ func (p *pass) configureMachines() {
 		return cmp.Or(cmp.Compare(p.restartSlot(b.ID), p.restartSlot(a.ID)), cmp.Compare(a.soundness(), b.soundness()), cmp.Compare(a.tier(), b.tier()))
 	})
 	for _, t := range p.targets {
+		if p.Paused && !t.current {
+			p.supply(t) // it keeps the config that it holds
+		}
 		switch {
 		case t.current:
 			p.supply(t)
 			p.explain(t.Machine)
-		case t.dropsAPI() && !p.othersAreCurrent():
-			p.wait(t.Machine, engine.Removing, "waiting for other machines to stop using its API server", "See that they are healthy.")
+		case p.stillServes(t):
+			p.supply(t)
+			p.explain(t.Machine)
+			p.wait(t.Machine, engine.Queued, stillUsed, "")
 		case len(t.restarts) == 0:
-			if p.Paused {
-				p.supply(t)
-			}
 			p.configure(t.Machine, t.config, t.gentleReason())
 		default:
 			p.restart(t)
@@ -121,10 +123,18 @@ func (t target) dropsAPI() bool {
 	return !t.current && t.Report.Process(protocol.APIServer).Name != "" && !t.runs(protocol.APIServer)
 }
 
+const stillUsed = "its API server will stop once other machines no longer use it"
+
+func (p *pass) stillServes(t target) bool { return t.dropsAPI() && !p.othersAreCurrent() }
+
 // othersAreCurrent reports whether it is safe to stop an API server for good:
-// every connected machine has the config that names its successors.
+// every connected machine has the config that names its successors, or is past
+// needing one.
 func (p *pass) othersAreCurrent() bool {
-	return !slices.ContainsFunc(p.targets, func(t target) bool { return !t.current && !t.dropsAPI() })
+	return !slices.ContainsFunc(p.targets, func(t target) bool { return !t.current && !t.dropsAPI() }) &&
+		!slices.ContainsFunc(p.usable, func(m *engine.Machine) bool {
+			return p.awaitsDrain(m) && m.Report.Process(protocol.APIServer).Name == "" && !p.target(m).current
+		})
 }
 
 func (t target) tier() int {

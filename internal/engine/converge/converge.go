@@ -52,8 +52,9 @@ type pass struct {
 	usable []*engine.Machine
 	// targets holds the configs that configureMachines has rendered.
 	targets []target
-	// waiting is the first machine that the budget has turned away.
-	waiting *engine.Machine
+	// waiting is the first machine that the budget has turned away, and blocked the
+	// first that etcd's quorum has.
+	waiting, blocked *engine.Machine
 	// change is the step in etcd's membership or upkeep that this pass takes, if any.
 	change *memberOrder
 

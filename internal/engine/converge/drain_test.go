@@ -188,6 +188,73 @@ func TestAMachineStaysDrainedAsLongAsTheUserAsks(t *testing.T) {
 	})
 }
 
+func TestADrainThatWasSkippedIsDoneOnceItCanBe(t *testing.T) {
+	forSeeds(t, 3, func(c cluster) {
+		c.create("ec1 w2")
+		c.PowerOff("w2")
+		c.SetDrained("w2", true)
+		if c.run(30); c.Record().Slots[0].Drained {
+			c.fatalf("a dead machine counts as drained")
+		}
+		c.PowerOn("w2")
+		c.settle()
+	})
+}
+
+func TestAControlPlaneMayLoseItsRoleWhileItIsOut(t *testing.T) {
+	forSeeds(t, 8, func(c cluster) {
+		c.SetStrategy(draining(hooks))
+		c.create("e1 c2 c3 w4")
+		c.SetArgs(protocol.Kubelet, tuned)
+		c.until("it is cordoned", func() bool { return slices.Contains(c.Cordoned(), "c2") })
+		c.dawdle(7)
+		c.SetRoles("c2", roles("w")...)
+		c.settle()
+	})
+}
+
+func TestAMachineKeepsItsWayToTheAPIUntilItIsDrained(t *testing.T) {
+	for _, args := range []map[string]string{nil, tuned} {
+		forSeeds(t, 3, func(c cluster) {
+			c.create("e1 c2 w3")
+			c.Protect("w3", true)
+			c.Delete("w3")
+			c.SetArgs(protocol.Kubelet, args)
+			c.add("c4")
+			c.Delete("c2")
+			if c.run(120); !c.ReachesAPI("w3") {
+				c.fatalf("it is cut off")
+			}
+			c.Protect("w3", false)
+			c.settle()
+		})
+	}
+}
+
+func TestADeadAPIServerIsNotTheOneThatIsLeft(t *testing.T) {
+	forSeeds(t, 3, func(c cluster) {
+		c.SetStrategy(v1.UpgradeStrategy{ControlPlane: v1.Rollout{Concurrency: new(intstr.FromInt(2))}})
+		c.create("e1 c2 c3 c4")
+		c.PowerOff("c4")
+		c.run(15)
+		c.SetArgs(protocol.APIServer, poison)
+		c.run(40)
+		c.equal("API servers", c.Working(protocol.APIServer), "c3")
+	})
+}
+
+func TestWorkersWaitForMembersThatCannotRestart(t *testing.T) {
+	forSeeds(t, 3, func(c cluster) {
+		c.create("ec1 e2 e3 w4")
+		c.PowerOff("e3")
+		c.run(15)
+		c.SetArgs(protocol.Etcd, tuned)
+		c.SetArgs(protocol.Kubelet, tuned)
+		c.run(30)
+		c.equal("restarts", c.Restarts(), "")
+	})
+}
+
 func TestABadChangeIsMendedThoughNothingCanBeDrained(t *testing.T) {
 	for _, args := range []map[string]string{poison, hang} {
 		forSeeds(t, 3, func(c cluster) {

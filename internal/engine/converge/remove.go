@@ -16,7 +16,7 @@ func (p *pass) removeMachines() {
 		if !m.Deleting {
 			continue
 		}
-		empty, via := render.Empty(p.record), p.apiMachine()
+		empty := render.Empty(p.record)
 		switch {
 		case m.Released:
 			p.awaitHost(m)
@@ -26,20 +26,50 @@ func (p *pass) removeMachines() {
 			p.wait(m, engine.Removing, "waiting for other machines to take over its roles", "See that they are healthy.")
 		case m.ID != "" && m.Link == engine.LinkUnknown: // awaitUnheard says so
 		case !p.cleared(m):
+			p.keepInTouch(m)
+		case p.isUsable(m) && m.Report.Process(protocol.APIServer).Name != "" && m.Report.Config != empty.Hash() && !p.othersAreCurrent():
+			p.wait(m, engine.Queued, stillUsed, "")
+		case m.Forced: // it may be unable to stop, and giving its host back sees to that
+			p.dismiss(m)
 		case p.isUsable(m) && m.Report.Config != "" && m.Report.Config != empty.Hash():
-			if m.Report.Process(protocol.APIServer).Name == "" || p.othersAreCurrent() {
-				p.configure(m, empty, "stop Kubernetes")
-			}
-			p.wait(m, engine.Removing, "waiting for other machines to stop using it", "See that they are healthy.")
+			p.configure(m, empty, "stop Kubernetes")
 		case p.isUsable(m) && len(m.Report.Processes) > 0:
 			p.wait(m, engine.Removing, "stopping "+m.Report.Processes[0].Name, logsRemedy(m, ""))
-		case m.ID == "" || !p.record.Formed:
-			p.release(m, engine.Release{})
-		case via == nil:
-			p.wait(m, engine.Removing, "its Node cannot be deleted until the API answers", "Bring back the control plane, or delete the cluster.")
 		default:
-			p.release(m, engine.Release{Via: via.Name, Node: m.NodeName})
+			p.dismiss(m)
 		}
+	}
+}
+
+// dismiss deletes a machine's Node, and lets it go.
+func (p *pass) dismiss(m *engine.Machine) {
+	switch via := p.apiMachine(); {
+	case m.ID == "" || !p.record.Formed:
+		p.release(m, engine.Release{})
+	case via == nil:
+		p.wait(m, engine.Removing, "its Node cannot be deleted until the API answers", "Bring back the control plane, or delete the cluster.")
+	default:
+		p.release(m, engine.Release{Via: via.Name, Node: m.NodeName})
+	}
+}
+
+// awaitsDrain reports whether a machine has been deleted, and still has pods to
+// look after.
+func (p *pass) awaitsDrain(m *engine.Machine) bool {
+	at := p.slotOf(m.ID)
+	return m.Deleting && !m.Released && p.clearsFirst(m) && (at < 0 || !spent(p.record.Slots[at]))
+}
+
+// keepInTouch tells a machine that awaits its drain of new API servers, unless
+// that would restart something. Cut off from the API, it could not be drained.
+func (p *pass) keepInTouch(m *engine.Machine) {
+	if !p.isUsable(m) {
+		return
+	}
+	if t := p.target(m); t.current {
+		p.supply(t)
+	} else if len(t.restarts) == 0 {
+		p.configure(m, t.config, engine.Update)
 	}
 }
 
@@ -58,6 +88,10 @@ func (p *pass) cleared(m *engine.Machine) bool {
 		}
 		// A dead machine takes nothing more away, and may be what the rest wait for.
 		if m.Link != engine.LinkDown {
+			if p.full() {
+				p.wait(m, engine.Queued, "it will be drained once etcd takes writes", "")
+				return false
+			}
 			if ahead := p.ahead(m); ahead != nil {
 				p.wait(m, engine.Queued, "it will be drained after "+ahead.Name, "")
 				return false

@@ -1,6 +1,7 @@
 package converge
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"time"
@@ -60,6 +61,7 @@ func (p *pass) restart(t target) {
 	out := slot.Stage == v1.StageOut
 	switch {
 	case !p.etcdCanPause(t):
+		p.blocked = cmp.Or(p.blocked, t.Machine)
 		p.wait(t.Machine, engine.QuorumAtRisk, "it must "+t.reason()+", and etcd has no member to spare",
 			"Bring back the unhealthy etcd machines, or remove them.")
 	case slot.Purpose == engine.ForRestart && (out || p.cannotDrain(t)):
@@ -68,6 +70,8 @@ func (p *pass) restart(t target) {
 		p.configure(t.Machine, t.config, t.reason())
 	case slot.Machine != "" && !out && !p.cannotDrain(t):
 		queue("next")
+	case p.blocked != nil && !isServer(t.Machine):
+		queue("after " + p.blocked.Name)
 	case !p.slotsWaitFor(t) && p.ahead(t.Machine) != nil:
 		queue("after " + p.ahead(t.Machine).Name)
 	case p.apiMachine() == nil && !slices.ContainsFunc(t.restarts, serves):

@@ -113,6 +113,8 @@ func (p *pass) repurpose(slot *engine.Slot, m *engine.Machine) bool {
 		return false // it must queue for the budget
 	case slot.Purpose != engine.ForRemoval:
 		p.begin(slot, engine.ForRemoval, removalReason)
+	case slot.Stage == v1.StageCordon && m.Link == engine.LinkUp && p.ahead(m) != nil:
+		return false // it was dead when it passed the queue
 	}
 	return true
 }
@@ -146,7 +148,9 @@ func (p *pass) advance(slot *engine.Slot, m *engine.Machine) bool {
 		case stage == v1.StagePreDrainHooks && p.hooksDone(slot, m, drain.PreDrainHooks):
 			next = v1.StageDrain
 		case stage == v1.StageDrain && (!p.evicts(m, slot.Purpose) || p.onNode(slot, m)):
-			next, slot.Drained = v1.StageOut, p.evicts(m, slot.Purpose)
+			next, slot.Drained = v1.StageOut, m.Outcome == engine.Outcome{Token: slot.Token(), At: m.Outcome.At}
+		case stage == v1.StageOut && slot.Purpose == engine.ForUser && !slot.Drained && p.isUsable(m) && m.Report.Node != nil && m.Report.Node.Ready:
+			next = v1.StageDrain // its kubelet was silent, and is back
 		default:
 			return true
 		}
@@ -169,15 +173,16 @@ func (p *pass) stillWanted(slot *engine.Slot, m *engine.Machine) bool {
 		return true
 	}
 	// A drained machine is not put back just to be drained again. But nor does it
-	// hold the budget for ever against a member of etcd that needs it to recover.
+	// hold the budget against the machines that its own restart is waiting for.
 	t := p.targets[at]
-	return slot.Cordoned && len(t.restarts) > 0 && (p.etcdCanPause(t) || p.young(*slot))
+	return slot.Cordoned && len(t.restarts) > 0 && !p.stillServes(t) && (p.etcdCanPause(t) || p.young(*slot))
 }
 
 // onNode reports whether the work of the slot's stage has been done on its Node.
 // If not, it asks for it.
 func (p *pass) onNode(slot *engine.Slot, m *engine.Machine) bool {
 	drain, seen := p.drainOf(m), m.Outcome
+	drain.IgnoreErrors = drain.IgnoreErrors && slot.Purpose != engine.ForUser // there is nothing to go on to
 	timeout := time.Duration(cmp.Or(drain.TimeoutSeconds, defaultDrainTimeout)) * time.Second
 	if seen.Token != slot.Token() {
 		seen = engine.Outcome{}
@@ -200,7 +205,7 @@ func (p *pass) onNode(slot *engine.Slot, m *engine.Machine) bool {
 	switch slot.Stage {
 	case v1.StageDrain:
 		if p.now.Sub(seen.At) >= askEvery {
-			p.act(m, engine.Drain{NodeTask: task, Options: drain}, "drain it, to %s", slot.Reason)
+			p.act(m, engine.Drain{NodeTask: task, Options: drain, Since: slot.Since}, "drain it, to %s", slot.Reason)
 		}
 		wait.Reason, wait.Message, wait.Remedy = engine.Draining, "draining: "+cmp.Or(seen.Pending, "evicting its pods"), cmp.Or(seen.Remedy, wait.Remedy)
 		if wait.Limit = timeout; drain.IgnoreErrors {

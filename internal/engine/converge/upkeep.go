@@ -40,10 +40,11 @@ func (p *pass) defragmenting(id string) bool {
 // nobody meanwhile, and then lifts the alarm that stops writes.
 func (p *pass) keepEtcd() {
 	members, full := p.databases(), p.full()
-	for _, m := range members {
+	// Under any other alarm no member is healthy.
+	for _, m := range filter(p.usable, func(m *engine.Machine) bool { return engine.Has(p.record.Etcd, m.ID) && m.Report.Database != nil }) {
 		if at := slices.IndexFunc(m.Report.Database.Alarms, func(alarm string) bool { return alarm != protocol.NoSpace }); at >= 0 {
 			p.wait(nil, engine.EtcdAlarm, "etcd has the alarm "+m.Report.Database.Alarms[at],
-				`Find the member with "etcdctl alarm list" on an etcd machine, and replace its machine.`)
+				`On an etcd machine, find the member with "etcdctl alarm list". Stop its host, run "etcdctl alarm disarm", and replace that machine.`)
 			return
 		}
 	}

@@ -25,6 +25,19 @@ func TestWasteIsReclaimedOnlyWhileEveryMemberIsUp(t *testing.T) {
 	})
 }
 
+func TestRemovalsDoNotPileUpWhileEtcdIsFull(t *testing.T) {
+	forSeeds(t, 3, func(c cluster) {
+		c.create("ec1 w2 w3 w4")
+		c.Store(v1.DefaultQuotaMiB, 0)
+		c.run(20)
+		c.Delete("w2")
+		c.Delete("w3")
+		c.run(20)
+		c.Store(10, 0)
+		c.settle()
+	})
+}
+
 func TestAFullEtcdTakesWritesAgain(t *testing.T) {
 	for name, remedy := range map[string]func(cluster){
 		"once data is deleted":     func(c cluster) { c.Store(2, 0) },

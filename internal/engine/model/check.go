@@ -72,8 +72,8 @@ type conduct struct {
 	out []string
 	// hooked is the last stage that its hooks answered.
 	hooked v1.Stage
-	// nodeless is true if it had no Node when it was to be drained.
-	nodeless bool
+	// excused is true if it had no Node, or no kubelet, when it was to be drained.
+	excused bool
 	// demoted is true once the user has taken a role from it.
 	demoted bool
 }
@@ -187,7 +187,7 @@ func (w *World) checkBudget(m *machine) {
 		n := w.nodes[other.NodeName]
 		slot, _ := w.slot(other)
 		if other.Deleting {
-			return n != nil && n.ours && n.emptyAt == 0 && slot.Purpose == engine.ForRemoval && other.connected() && !w.eventful
+			return n != nil && n.ours && n.emptyAt == 0 && slot.Purpose == engine.ForRemoval && !other.conduct.excused && other.connected() && !w.eventful
 		}
 		return len(other.conduct.out) > 0 || n != nil && n.ours && slot.Purpose != engine.ForUser
 	}

@@ -98,15 +98,15 @@ func (w *World) runHooks(m *machine) {
 }
 
 // onNode does a task, and leaves its outcome unless the answer is to be lost.
-func (w *World) onNode(m *machine, task engine.NodeTask, do func(*node) (pending string)) error {
+func (w *World) onNode(m *machine, task engine.NodeTask, do func(*node) (pending string, skipped bool)) error {
 	if err := w.reachAPI(w.find(task.Via)); err != nil {
 		return err
 	}
 	outcome := engine.Outcome{Token: task.Token, At: w.Now()}
 	if n := w.nodes[task.Node]; n != nil {
-		outcome.Pending = do(n)
+		outcome.Pending, outcome.Skipped = do(n)
 	} else {
-		m.conduct.nodeless = true
+		m.conduct.excused = true
 	}
 	if !w.server.answerLost {
 		m.Outcome, w.server.due = outcome, w.server.due || outcome.Pending == ""
@@ -115,7 +115,7 @@ func (w *World) onNode(m *machine, task engine.NodeTask, do func(*node) (pending
 }
 
 func (w *World) cordon(m *machine, work engine.Cordon) error {
-	return w.onNode(m, work.NodeTask, func(n *node) string {
+	return w.onNode(m, work.NodeTask, func(n *node) (string, bool) {
 		switch r, _ := w.rollout(m); {
 		case !work.Undo:
 			if slot, _ := w.slot(m); slot.Purpose != engine.ForUser && !n.ours && !m.Drained && (!m.Deleting || m.Link == engine.LinkUp) {
@@ -131,27 +131,28 @@ func (w *World) cordon(m *machine, work engine.Cordon) error {
 				n.emptyAt = 0
 			}
 		}
-		return ""
+		return "", false
 	})
 }
 
 func (w *World) drain(m *machine, work engine.Drain) error {
-	return w.onNode(m, work.NodeTask, func(n *node) string {
-		if !w.eventful && !m.conduct.nodeless && (!n.ours && !n.theirs || len(work.Options.PreDrainHooks) > 0 && m.conduct.hooked != v1.StagePreDrainHooks) {
+	return w.onNode(m, work.NodeTask, func(n *node) (string, bool) {
+		if !w.eventful && !m.conduct.excused && (!n.ours && !n.theirs || len(work.Options.PreDrainHooks) > 0 && m.conduct.hooked != v1.StagePreDrainHooks) {
 			w.violate(Budget, "%s was drained before it was cordoned and its hooks had answered", m.Name)
 		}
 		switch {
 		case !w.up(m.process(protocol.Kubelet)):
-			n.emptyAt = w.tick
+			m.conduct.excused = true
+			return "", true
 		case n.emptyAt == 0 && n.protected && !work.Options.DisableEviction:
-			return "pod shop/db-0 is protected by PodDisruptionBudget shop/db"
+			return "pod shop/db-0 is protected by PodDisruptionBudget shop/db", false
 		case n.emptyAt == 0:
 			n.emptyAt = w.tick + w.within(4)
 		}
 		if w.tick < n.emptyAt {
-			return "pod shop/db-0 is stopping"
+			return "pod shop/db-0 is stopping", false
 		}
-		return ""
+		return "", false
 	})
 }
 
@@ -160,7 +161,7 @@ func (w *World) checkDrained(m *machine) {
 	r, _ := w.rollout(m)
 	asked := r.Drain.Enabled != nil && *r.Drain.Enabled && len(w.machines) > 1 || r.Drain.Enabled == nil && m.Deleting
 	if n := w.nodes[m.NodeName]; asked && n != nil && (n.emptyAt == 0 || w.tick < n.emptyAt) &&
-		!m.Forced && !m.conduct.nodeless && !r.Drain.IgnoreErrors && !w.eventful && w.holdsData() && !w.Full() && w.judge.noAPIFor < outageAfter {
+		!m.Forced && !m.conduct.excused && !r.Drain.IgnoreErrors && !w.eventful && w.holdsData() && !w.Full() && w.judge.noAPIFor < outageAfter {
 		w.violate(Budget, "%s was taken out with its pods on it", m.Name)
 	}
 }

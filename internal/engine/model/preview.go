@@ -114,7 +114,8 @@ func (w *World) Preview(ctx context.Context) []Step {
 			if active = w.tick; noticed(e.Action) && last[subject(e)] != e.Reason {
 				last[subject(e)] = e.Reason
 				steps = append(steps, Step{subject(e), e.Reason,
-					restarted(e.Machine, protocol.Etcd) && len(w.record.Etcd) < 3 || restarted(e.Machine, protocol.APIServer) && len(w.record.APIs) < 2})
+					restarted(e.Machine, protocol.Etcd) && len(w.record.Etcd) < 3 ||
+						restarted(e.Machine, protocol.APIServer) && !slices.ContainsFunc(w.Working(protocol.APIServer), func(name string) bool { return name != e.Machine })})
 			}
 		}
 		if len(w.Waits()) == 0 && w.tick-active > notice {

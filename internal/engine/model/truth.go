@@ -43,6 +43,9 @@ func (w *World) Stranded() []string {
 	return w.names(func(m *machine) bool { return !m.Deleting && !w.reaches(m, protocol.APIServer) })
 }
 
+// ReachesAPI reports whether a machine's balancer leads to a working API server.
+func (w *World) ReachesAPI(name string) bool { return w.reaches(w.find(name), protocol.APIServer) }
+
 // Nodes names the Node objects.
 func (w *World) Nodes() []string { return slices.Sorted(maps.Keys(w.nodes)) }
 
