@@ -14,6 +14,9 @@ var userName = regexp.MustCompile(`^[\pL\pN_][-\pL\pN_.@\\$]*$`)
 
 func (r *Report) checkSignIn(at *field.Path, login v1.SSHLogin, bastion *v1.SSHBastion) {
 	r.checkLogin(at, login)
+	if login.KeySecretRef == nil && !login.UseAgent {
+		r.errorf(at.Child("keySecretRef"), "is missing; name a Secret that holds the key under %s, or set useAgent", v1.SSHPrivateKey)
+	}
 	if bastion != nil {
 		r.checkLogin(at.Child("bastion"), bastion.SSHLogin)
 		r.checkSSHEndpoint(at.Child("bastion"), bastion.SSHEndpoint)

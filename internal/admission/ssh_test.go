@@ -11,7 +11,8 @@ func TestSSHFields(t *testing.T) {
 	for fields, want := range map[string][]string{
 		"useAgent: true, hostKey: '" + key + " root@a', bastion: {address: b, hostKey: '" + fingerprint + "'}": nil,
 
-		"useAgent: true, hostKey: 'SHA256:AAAA'":                   {"spec.ssh.hostKey: is not a whole SHA256 fingerprint"},
+		"user: ops":                              {"spec.ssh.keySecretRef: is missing"},
+		"useAgent: true, hostKey: 'SHA256:AAAA'": {"spec.ssh.hostKey: is not a whole SHA256 fingerprint"},
 		`useAgent: true, hostKey: "` + key + `\n` + key + `"`:      {"more than one line"},
 		"useAgent: true, bastion: {address: b, hostKey: MARKED}":   {"spec.ssh.bastion.hostKey: is neither a public key nor"},
 		"useAgent: true, bastion: {address: 'ops@jump.test:2222'}": {"spec.ssh.bastion.address"},
