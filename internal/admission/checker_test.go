@@ -107,7 +107,7 @@ func TestAPIServerAcceptsTheCRDs(t *testing.T) {
 }
 
 func TestEachMistakeGetsOneError(t *testing.T) {
-	ssh := func(hosts string) string { return pool("ssh: {hosts: [" + hosts + "]}") }
+	ssh := func(hosts string) string { return pool("ssh: {useAgent: true, hosts: [" + hosts + "]}") }
 	twoPools := func(first, second string) string {
 		return cluster("pools: [{name: a, " + allRoles + ", " + first + "}, {name: b, roles: [worker], " + second + "}]")
 	}
@@ -126,7 +126,7 @@ func TestEachMistakeGetsOneError(t *testing.T) {
 		{manifest("Cluster", "c", ""), "spec.selfManaged: is missing"},
 		{pool("count: 1, local: {hosts: [{}]}"), "remove count"},
 		{pool("labels: {}"), "needs exactly one source"},
-		{pool("ssh: {}"), "ssh.hosts: is missing"},
+		{pool("ssh: {useAgent: true, }"), "ssh.hosts: is missing"},
 		{pool("local: {}, count: -1"), "use a number from 0 to 1000"},
 		{pool("local: {}, count: 99999999999"), "count: 99999999999 is out of range"},
 
@@ -164,8 +164,8 @@ func TestEachMistakeGetsOneError(t *testing.T) {
 		{pool("local: {}, taints: [{key: a, value: '!', effect: NoSchedule}]"), "is not a taint's value"},
 		{pool("taints: [{key: a, effect: NoSchedule}], local: {hosts: [{taints: [{key: a, value: b, effect: NoSchedule}]}]}"), "hosts[0].taints[0]: the Node already gets"},
 		{pool("local: {hosts: [{name: A_1}]}"), "cannot be a Node's name"},
-		{twoPools("local: {hosts: [{name: a}]}", "ssh: {hosts: [{name: a, address: a}]}"), "pools[1].ssh.hosts[0].name: another host"},
-		{twoPools("ssh: {hosts: [{address: a.test}]}", "ssh: {hosts: [{address: A.test}]}"), "pools[1].ssh.hosts[0].address: another host"},
+		{twoPools("local: {hosts: [{name: a}]}", "ssh: {useAgent: true, hosts: [{name: a, address: a}]}"), "pools[1].ssh.hosts[0].name: another host"},
+		{twoPools("ssh: {useAgent: true, hosts: [{address: a.test}]}", "ssh: {useAgent: true, hosts: [{address: A.test}]}"), "pools[1].ssh.hosts[0].address: another host"},
 		{ssh("{address: a}, {address: a}"), "hosts[1]: repeats"},
 		{ssh("{address: a, internalAddress: 10.0.0.1}, {address: 10.0.0.1}"), "another host has the address"},
 		{ssh("{address: root@a}"), "with no user or port"},
@@ -174,15 +174,15 @@ func TestEachMistakeGetsOneError(t *testing.T) {
 		{ssh("{address: 10.42.0.5}"), "lies in the pod range"},
 		{ssh("{address: a, internalAddress: 10.43.0.5}"), "lies in the Service range"},
 		{ssh("{address: a, internalAddress: b}"), "not an IPv4 address"},
-		{pool("ssh: {user: -oProxy, hosts: [{address: a}]}"), "not an account's name"},
+		{pool("ssh: {useAgent: true, user: -oProxy, hosts: [{address: a}]}"), "not an account's name"},
 		{pool("ssh: {keySecretRef: {name: ~/id}, hosts: [{address: a}]}"), "not a Secret's name"},
 
 		{pool("local: {}, failureDomains: ['rack 1']"), "cannot name a failure domain"},
 		{pool("local: {}, failureDomains: [a, a]"), `failureDomains[1]: repeats "a"`},
 		{pool("local: {}, failureDomains: [a, b], labels: {topology.kubernetes.io/zone: c}"), "remove the label"},
 		{pool("local: {hosts: [{failureDomain: '!'}]}"), "hosts[0].failureDomain"},
-		{pool("ssh: {hosts: [{address: a}]}, failureDomains: [a]"), "give each listed host a failureDomain"},
-		{pool("ssh: {hosts: [{address: a}]}, autoReplace: {}"), "put the hosts in a MachineTemplate"},
+		{pool("ssh: {useAgent: true, hosts: [{address: a}]}, failureDomains: [a]"), "give each listed host a failureDomain"},
+		{pool("ssh: {useAgent: true, hosts: [{address: a}]}, autoReplace: {}"), "put the hosts in a MachineTemplate"},
 		{pool("join: {}, autoReplace: {}"), "can make another machine"},
 		{pool("join: {}, count: 2"), "remove count"},
 		{pool("local: {}, autoReplace: {after: soon}"), "after: write a time above zero"},
@@ -192,14 +192,14 @@ func TestEachMistakeGetsOneError(t *testing.T) {
 		{pool("template: {name: A_b}"), "not a MachineTemplate's name"},
 		{cluster("pools: [{name: p, roles: [etcd], join: {}}]"), "no machine has the control-plane role"},
 		{manifest("MachineTemplate", "t", ""), "needs exactly one source"},
-		{manifest("MachineTemplate", "t", "local: {}, ssh: {hosts: [{address: a}]}"), "needs exactly one source"},
-		{manifest("MachineTemplate", "t", "ssh: {hosts: [{address: a}, {address: A}]}"), "spec.ssh.hosts[1].address: another host"},
-		{manifest("MachineTemplate", "t", "ssh: {user: -o, hosts: [{address: a}]}"), "spec.ssh.user"},
+		{manifest("MachineTemplate", "t", "local: {}, ssh: {useAgent: true, hosts: [{address: a}]}"), "needs exactly one source"},
+		{manifest("MachineTemplate", "t", "ssh: {useAgent: true, hosts: [{address: a}, {address: A}]}"), "spec.ssh.hosts[1].address: another host"},
+		{manifest("MachineTemplate", "t", "ssh: {useAgent: true, user: -o, hosts: [{address: a}]}"), "spec.ssh.user"},
 
 		{machine("m", "clusterName: C, local: {}"), "spec.clusterName"},
 		{machine("m", "clusterName: c, nodeName: _, local: {}"), "spec.nodeName"},
 		{machine("m", "clusterName: c, labels: {_: a}, local: {}"), "spec.labels[_]"},
-		{machine("m", "clusterName: c, ssh: {address: 'a b'}"), "spec.ssh.address"},
+		{machine("m", "clusterName: c, ssh: {useAgent: true, address: 'a b'}"), "spec.ssh.address"},
 		{machine(strings.Repeat("m", 64), "clusterName: c, local: {}"), "or set spec.nodeName"},
 		{manifest("JoinToken", "j", "clusterName: c, roles: [worker], expires: soon, secretDigest: '"+digest+"'"), "must be a time"},
 
@@ -235,15 +235,15 @@ func TestValidObjectsAndTheirWarnings(t *testing.T) {
 		"other version":  {clusterAt("v1.30.1"), []string{"stockman release add DIR"}},
 		"even etcd":      {pool("local: {}, count: 2"), []string{"use an odd number"}},
 		"no worker":      {cluster("pools: [{name: p, roles: [etcd, control-plane], local: {}}]"), []string{"worker role"}},
-		"ssh pool":       {pool("ssh: {hosts: [{address: a}]}"), nil},
+		"ssh pool":       {pool("ssh: {useAgent: true, hosts: [{address: a}]}"), nil},
 		"join pool":      {pool("join: {}"), nil},
 		"template pool":  {pool("template: {name: t}, count: 3, autoReplace: {after: 1h30m, maxUnhealthy: 40%}"), nil},
 		"local template": {manifest("MachineTemplate", "t", "local: {}"), nil},
 		"three domains":  {pool("local: {}, count: 5, failureDomains: [a, b, c]"), nil},
 		"one domain":     {pool("local: {}, count: 3, failureDomains: [a]"), nil},
 		"two domains":    {pool("template: {name: t}, count: 3, failureDomains: [a, b]"), []string{`"a" would hold 2 of the 3`}},
-		"crowded hosts":  {pool("ssh: {hosts: [{address: a, failureDomain: p}, {address: b, failureDomain: q}, {address: c, failureDomain: q}]}"), []string{`"q" would hold 2`}},
-		"ssh machine":    {manifest("Machine", "m", "clusterName: c, roles: [worker], ssh: {address: a}"), nil},
+		"crowded hosts":  {pool("ssh: {useAgent: true, hosts: [{address: a, failureDomain: p}, {address: b, failureDomain: q}, {address: c, failureDomain: q}]}"), []string{`"q" would hold 2`}},
+		"ssh machine":    {manifest("Machine", "m", "clusterName: c, roles: [worker], ssh: {useAgent: true, address: a}"), nil},
 	} {
 		t.Run(name, func(t *testing.T) {
 			obj := parse(t, test.object)

@@ -18,12 +18,12 @@ func TestEditsThatWouldWipeAHost(t *testing.T) {
 		}
 		return &c
 	}
-	old := read("name: p, roles: [etcd], ssh: {hosts: [{name: a, address: 192.0.2.1}]}")
+	old := read("name: p, roles: [etcd], ssh: {useAgent: true, hosts: [{name: a, address: 192.0.2.1}]}")
 	for pool, want := range map[string]struct{ errors, warnings []string }{
-		"name: q, roles: [worker], ssh: {user: u, hosts: [{name: a, address: 192.0.2.1, port: 2}]}":      {},
-		"name: p, roles: [etcd], ssh: {hosts: [{name: a, address: a.test, internalAddress: 192.0.2.1}]}": {},
-		"name: p, roles: [etcd], ssh: {hosts: [{name: a, address: 192.0.2.2}]}":                          {warnings: []string{"c-a will be removed"}},
-		"name: p, roles: [etcd], ssh: {hosts: [{name: b, address: 192.0.2.1}]}":                          {warnings: []string{"c-a will be removed"}},
+		"name: q, roles: [worker], ssh: {useAgent: true, user: u, hosts: [{name: a, address: 192.0.2.1, port: 2}]}":      {},
+		"name: p, roles: [etcd], ssh: {useAgent: true, hosts: [{name: a, address: a.test, internalAddress: 192.0.2.1}]}": {},
+		"name: p, roles: [etcd], ssh: {useAgent: true, hosts: [{name: a, address: 192.0.2.2}]}":                          {warnings: []string{"c-a will be removed"}},
+		"name: p, roles: [etcd], ssh: {useAgent: true, hosts: [{name: b, address: 192.0.2.1}]}":                          {warnings: []string{"c-a will be removed"}},
 		"name: q, roles: [etcd], local: {hosts: [{name: a}]}":                                            {errors: []string{"c-a would be wiped"}},
 	} {
 		var r Report

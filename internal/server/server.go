@@ -205,7 +205,7 @@ func (s *server) run(ctx context.Context, listeners []net.Listener) error {
 // publishBuiltIn leaves alone a release of the same version that the user added.
 func (s *server) publishBuiltIn(ctx context.Context, c client.Client) error {
 	var held v1.Release
-	if err := c.Get(ctx, client.ObjectKeyFromObject(s.builtIn), &held); client.IgnoreNotFound(err) != nil || held.Spec.Source == v1.SourceFolder {
+	if err := c.Get(ctx, client.ObjectKeyFromObject(s.builtIn), &held); client.IgnoreNotFound(err) != nil || err == nil && held.Spec.Source != v1.SourceBuiltIn {
 		return err
 	}
 	// The API server may still be calling the webhook at the last server's address.

@@ -210,7 +210,7 @@ func TestChangingACluster(t *testing.T) {
 apiVersion: stockman.dev/v1
 kind: Machine
 metadata: {name: far}
-spec: {clusterName: lab, roles: [worker], ssh: {address: 127.0.0.1, port: 1}}
+spec: {clusterName: lab, roles: [worker], ssh: {address: 127.0.0.1, port: 1, keySecretRef: {name: none}}}
 `)
 		refusedWith(t, "nothing was created", "--local")(site.Try(t, "apply", "-f", far))
 		site.Run(t, "kubectl", "--", "apply", "-f", far)
