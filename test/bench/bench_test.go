@@ -42,7 +42,7 @@ func newTable(b *testing.B) *table {
 	t := &table{B: b}
 	b.Cleanup(func() {
 		w := tabwriter.NewWriter(os.Stdout, 0, 0, 3, ' ', 0)
-		fmt.Fprintln(w, "\nWHAT\tSTOCKMAN\tBARE\tRESULT\tTARGET\n"+strings.Join(t.rows, "\n"))
+		fmt.Fprintln(w, "\nWHAT\tSTOCKMAN\tBESIDE\tRESULT\tTARGET\n"+strings.Join(t.rows, "\n"))
 		_ = w.Flush()
 	})
 	b.ReportMetric(0, "ns/op")
@@ -100,16 +100,20 @@ func BenchmarkStart(b *testing.B) {
 		warm = append(warm, ours("apply", false))
 		remove()
 	}
-	middle := func(times []time.Duration) float64 { return slices.Sorted(slices.Values(times))[rounds/2].Seconds() }
-	seconds := func(times ...time.Duration) string {
-		var each []string
-		for _, t := range times {
-			each = append(each, fmt.Sprintf("%.1f", t.Seconds()))
-		}
-		return strings.Join(each, " ") + " s"
+	results.add("Three ready pods, server running", seconds(warm...), seconds(bare...), median(warm)/median(bare), 2, "x")
+	results.add("Three ready pods, cold", seconds(cold), seconds(bare...), cold.Seconds()/median(bare), 0, "x")
+}
+
+func median(times []time.Duration) float64 {
+	return slices.Sorted(slices.Values(times))[len(times)/2].Seconds()
+}
+
+func seconds(times ...time.Duration) string {
+	var each []string
+	for _, t := range times {
+		each = append(each, fmt.Sprintf("%.1f", t.Seconds()))
 	}
-	results.add("Three ready pods, server running", seconds(warm...), seconds(bare...), middle(warm)/middle(bare), 2, "x")
-	results.add("Three ready pods, cold", seconds(cold), seconds(bare...), cold.Seconds()/middle(bare), 0, "x")
+	return strings.Join(each, " ") + " s"
 }
 
 // BenchmarkStall times how soon a component that will not start is explained.

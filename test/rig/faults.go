@@ -27,10 +27,25 @@ func (h *Host) StopSSH(t testing.TB) (mend func(testing.TB)) {
 	}
 }
 
+// ChangeKey gives the host a new host key, for good.
+func (h *Host) ChangeKey(t testing.TB) {
+	t.Helper()
+	start := h.StopSSH(t)
+	h.Key = NewKey(t)
+	h.Run(t, `printf %s "$1" >/etc/rig/host_key`, h.Key.PEM(t, ""))
+	start(t)
+}
+
 // BlockPort drops what other hosts send to one of the host's "tcp" or "udp" ports.
 func (h *Host) BlockPort(t testing.TB, protocol string, port int) (mend func(testing.TB)) {
 	t.Helper()
 	return h.filter(t, "input", fmt.Sprintf("iifname eth0 %s dport %d drop", protocol, port))
+}
+
+// BlockPeer drops what the host sends to one of another's TCP ports.
+func (h *Host) BlockPeer(t testing.TB, peer *Host, port int) (mend func(testing.TB)) {
+	t.Helper()
+	return h.filter(t, "output", fmt.Sprintf("ip daddr %s tcp dport %d drop", peer.NodeAddress(), port))
 }
 
 // BlockServer refuses the host's connections to the server's gateway.

@@ -3,6 +3,7 @@
 package rig
 
 import (
+	"cmp"
 	"context"
 	_ "embed"
 	"errors"
@@ -121,6 +122,9 @@ func (h *Host) awaitSSH(t testing.TB, want bool) {
 	})
 }
 
+// NodeAddress is the one that other nodes should use.
+func (h *Host) NodeAddress() netip.Addr { return cmp.Or(h.Internal, h.Address) }
+
 // Running reports whether the host has power.
 func (h *Host) Running() bool { return h.network.machines.Running(h.Name) }
 
@@ -182,7 +186,7 @@ func (h *Host) Run(t testing.TB, script string, args ...string) string {
 func (h *Host) dumpLogs(t testing.TB) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(t.Context()), time.Minute)
 	defer cancel()
-	logs, _ := Output(h.command(ctx, `tail -n 25 /var/log/*.log /var/lib/stockman-agent/*.log /var/lib/stockman-agent/log*/*agent*.log || true
+	logs, _ := Output(h.command(ctx, `tail -n 25 /var/log/*.log /var/lib/stockman-agent/logs/*agent*.log || true
 		[ ! -d /run/systemd/system ] || journalctl --no-pager -n 40`)) // a host that is off has less to show
 	if path, err := h.network.machines.Path(h.Name, "/var/log/boot.log"); logs == "" && err == nil {
 		text, _ := os.ReadFile(path)

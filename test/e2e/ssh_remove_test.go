@@ -1,0 +1,68 @@
+//go:build linux
+
+package e2e
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"stockman.dev/stockman/test/rig"
+)
+
+func (e *estate) testForcedRemoval(t *testing.T, dead *rig.Host) {
+	name := machineOf(dead)
+	if m, stays := e.machines(t)[name]; !stays || m.DeletionTimestamp == nil {
+		t.Fatalf("want machine %s to wait for its host to be cleaned, got %+v", name, m)
+	}
+	contains(t, e.Run(t, "status", "prod"), name, "--force")
+	contains(t, e.Run(t, "machine", "remove", name, "--force", "--yes"), dead.Address.String(), "stockman-agent uninstall")
+	if _, stays := e.machines(t)[name]; stays {
+		t.Errorf("machine %s is left", name)
+	}
+	e.awaitReady(t, 5)
+}
+
+func (e *estate) testUninstall(t *testing.T, host *rig.Host) {
+	// A storage driver mounts a volume among the kubelet's own files.
+	host.Run(t, `mkdir /srv/volume; echo precious >/srv/volume/data
+		at=/var/lib/kubelet/plugins/kubernetes.io/csi/example/globalmount; mkdir -p $at; mount --bind /srv/volume $at`)
+	left := strings.Join(host.Leftovers(t), "\n")
+	contains(t, left, "process kubelet", "process web", "mount /var/lib/kubelet/pods/", "link flannel.1", "rule table", "cgroup ", "unit stockman-agent.service", "file "+agentDir)
+
+	defer e.bastion.StopSSH(t)(t) // this too goes through the tunnel
+	e.workers = slices.DeleteFunc(e.workers, func(h *rig.Host) bool { return h == host })
+	e.apply(t)
+	e.readyNodes(t, 4)
+	awaitClean(t, host, "file /srv/volume")
+	contains(t, host.Run(t, "cat /srv/volume/data"), "precious")
+}
+
+// testForcedDeletion takes the host that has joined, too.
+func (e *estate) testForcedDeletion(t *testing.T, joined *rig.Host) {
+	hosts := slices.Concat(e.control, e.workers, []*rig.Host{joined})
+	for _, h := range hosts {
+		h.Kill(t)
+	}
+	said := e.Run(t, "delete", "cluster", "prod", "--force", "--yes")
+	t.Log(said)
+	contains(t, said, "Cluster prod is deleted", "stockman-agent uninstall")
+	for _, h := range hosts {
+		contains(t, said, "host "+h.Address.String()+" ")
+	}
+	if left := e.Run(t, "kubectl", "--", "get", "clusters,machines,jointokens,secrets", "-A", "-o", "name"); left != "secret/control-key\nsecret/work-key\nsecret/gateway-ca\n" {
+		t.Errorf("left:\n%s", left)
+	}
+
+	// What it said to run cleans a host that comes back.
+	back := e.control[0]
+	back.Boot(t)
+	back.Run(t, regexp.MustCompile(`sudo \S+ uninstall default/`+machineOf(back)).FindString(said))
+	awaitClean(t, back)
+
+	e.control, e.workers = []*rig.Host{back}, []*rig.Host{e.workers[0]}
+	e.workers[0].Reinstall(t)
+	contains(t, e.apply(t), "Cluster prod is Ready")
+	e.wantMembers(t)
+}
