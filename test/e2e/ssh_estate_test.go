@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -217,7 +218,7 @@ func (e *estate) wantMembers(t *testing.T) {
 // awaitClean waits until a host has nothing that it was not installed with, but these.
 func awaitClean(t *testing.T, h *rig.Host, except ...string) {
 	t.Helper()
-	testenv.Eventually(t, rig.Patience/5, "host "+h.Name+" to be clean", func() error {
+	testenv.Eventually(t, time.Minute, "host "+h.Name+" to be clean", func() error {
 		if left := h.Leftovers(t); !slices.Equal(left, except) {
 			return fmt.Errorf("it has:\n%s\nwant %q", strings.Join(left, "\n"), except)
 		}

@@ -62,11 +62,13 @@ func testJoining(t *testing.T, e *estate, host, twin *rig.Host) {
 		if now := e.readyNodes(t, 5)[host.Name]; now.UID != node.UID || len(e.machines(t)) != 5 {
 			t.Errorf("the node or the machines have changed: %v", e.machines(t))
 		}
+		awaitClean(t, twin, "file /srv/volume")
 	})
 
-	step(t, "a host that is removed and wiped joins again under its name", func(t *testing.T) {
-		e.Run(t, "machine", "remove", first.Name, "--yes")
-		awaitClean(t, host)
+	step(t, "a host that is forced out and wiped joins again under its name", func(t *testing.T) {
+		host.Kill(t)
+		contains(t, e.Run(t, "machine", "remove", first.Name, "--force", "--yes"), "host "+host.Address.String()+" ", "stockman-agent uninstall")
+		e.readyNodes(t, 4)
 		host.Reinstall(t)
 		if second := join(t, invite(t, "--pool=extra")); second.ID() == first.ID() || second.Labels[v1.LabelPool] != "extra" {
 			t.Errorf("want a new identity in pool extra, got %+v", second)

@@ -3,24 +3,30 @@
 package e2e
 
 import (
+	"errors"
 	"regexp"
 	"slices"
 	"strings"
 	"testing"
 
+	"stockman.dev/stockman/internal/testenv"
 	"stockman.dev/stockman/test/rig"
 )
 
-func (e *estate) testForcedRemoval(t *testing.T, dead *rig.Host) {
+func (e *estate) testReturn(t *testing.T, dead *rig.Host) {
 	name := machineOf(dead)
 	if m, stays := e.machines(t)[name]; !stays || m.DeletionTimestamp == nil {
 		t.Fatalf("want machine %s to wait for its host to be cleaned, got %+v", name, m)
 	}
 	contains(t, e.Run(t, "status", "prod"), name, "--force")
-	contains(t, e.Run(t, "machine", "remove", name, "--force", "--yes"), dead.Address.String(), "stockman-agent uninstall")
-	if _, stays := e.machines(t)[name]; stays {
-		t.Errorf("machine %s is left", name)
-	}
+	dead.Boot(t)
+	testenv.Eventually(t, rig.Patience, "machine "+name+" to go", func() error {
+		if m, stays := e.machines(t)[name]; stays {
+			return errors.New(m.Status.HostProblem)
+		}
+		return nil
+	})
+	awaitClean(t, dead)
 	e.awaitReady(t, 5)
 }
 

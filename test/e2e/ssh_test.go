@@ -35,7 +35,7 @@ func TestRealHosts(t *testing.T) {
 
 	dead := e.holder(t)
 	step(t, "no write is lost while a control-plane host is killed and replaced", func(t *testing.T) { e.testReplacement(t, dead) })
-	step(t, "the dead machine stays until it is forced out", func(t *testing.T) { e.testForcedRemoval(t, dead) })
+	step(t, "the dead machine stays until its host returns and is cleaned", func(t *testing.T) { e.testReturn(t, dead) })
 
 	removed := e.workers[0]
 	step(t, "removing a machine uninstalls everything", func(t *testing.T) { e.testUninstall(t, removed) })
