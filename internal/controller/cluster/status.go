@@ -14,6 +14,7 @@ import (
 
 	v1 "stockman.dev/stockman/api/v1"
 	"stockman.dev/stockman/internal/engine"
+	"stockman.dev/stockman/internal/protocol"
 )
 
 // maxWaits bounds a large cluster's status. Causes come first, so they are kept.
@@ -69,8 +70,9 @@ func machineStatus(object *v1.Machine, m *engine.Machine, waits []engine.Wait) v
 	if m.Link == engine.LinkUp {
 		c.set(v1.ConditionAgentConnected, true, false, "Connected", "")
 		status.Address = m.Report.Host.Address
-		// Later surveys are only of the way to other machines.
-		if survey := m.Report.Survey; survey != nil && survey.Doing == "" && m.Report.Config == "" {
+		// Later surveys are only of the way to other machines, and say nothing of its host.
+		ofHost := func(f protocol.Finding) bool { return f.Peer == "" }
+		if survey := m.Report.Survey; survey != nil && survey.Doing == "" && (m.Report.Config == "" || slices.ContainsFunc(survey.Findings, ofHost)) {
 			status.Warnings = nil
 			for _, f := range survey.Findings {
 				if m.Tolerates(f) {
