@@ -5,6 +5,7 @@ package main
 import (
 	"bufio"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -62,6 +63,7 @@ func join(ctx context.Context, args []string) error {
 	flags.StringVar(&in.Server, "server", "", "")
 	flags.StringVar(&in.CADigest, "ca-digest", "", "")
 	flags.StringVar(&in.Namespace, "namespace", "", "")
+	flags.StringVar(&in.Cluster, "cluster", "", "")
 	flags.StringVar(&in.NodeName, "name", "", "")
 	flags.StringVar(&in.Address, "address", "", "")
 	if err := parse(flags, args, 0); err != nil {
@@ -84,11 +86,14 @@ func uninstall(ctx context.Context, args []string) error {
 	if err := parse(flags, args, 1); err != nil {
 		return err
 	}
-	machine := flags.Arg(0)
-	if flags.NArg() == 1 && strings.Count(machine, "/") != 1 {
-		return fmt.Errorf("%q is not of the form NAMESPACE/MACHINE", machine)
+	var owner protocol.Owner
+	var err error
+	if flags.NArg() == 1 {
+		if owner, err = ownerOf(flags.Arg(0)); err != nil {
+			return err
+		}
 	}
-	return install.Uninstall(ctx, machine, func(what string) error {
+	return install.Uninstall(ctx, owner, func(what string) error {
 		if *yes {
 			return nil
 		}
@@ -99,4 +104,19 @@ func uninstall(ctx context.Context, args []string) error {
 		}
 		return nil
 	}, os.Stdout)
+}
+
+// ownerOf reads a person's NAMESPACE/MACHINE, or for "-" a server's Owner.
+func ownerOf(arg string) (owner protocol.Owner, err error) {
+	if arg == "-" {
+		text, err := readInput()
+		if err != nil || json.Unmarshal(text, &owner) != nil || owner.Machine == "" || owner.CA == "" {
+			return owner, errors.New("standard input does not name a machine and its server's CA")
+		}
+		return owner, nil
+	}
+	if owner.Namespace, owner.Machine, _ = strings.Cut(arg, "/"); owner.Machine == "" || strings.Contains(owner.Machine, "/") {
+		return owner, fmt.Errorf("%q is not of the form NAMESPACE/MACHINE", arg)
+	}
+	return owner, nil
 }

@@ -24,7 +24,7 @@ import (
 )
 
 const usage = `usage: stockman-agent COMMAND
-  join --server URL --ca-digest sha256:HEX --namespace NAMESPACE [--name NODE] [--address IP]
+  join --server URL --ca-digest sha256:HEX --namespace NAMESPACE [--cluster NAME] [--name NODE] [--address IP]
                make this host a machine, with the token on standard input
   uninstall [NAMESPACE/MACHINE] [--yes]
                remove the agent, and all that it ran and kept

@@ -93,6 +93,9 @@ func (f *joinFlags) check(rolesGiven bool) error {
 	return nil
 }
 
+// proxyVariables go through sudo by name, since their values may hold a password.
+const proxyVariables = "HTTPS_PROXY,https_proxy,HTTP_PROXY,http_proxy,NO_PROXY,no_proxy"
+
 // joinLine is one line of POSIX sh. The token goes from a builtin down a pipe,
 // so it is in no process's arguments. The agent is downloaded under folder, as
 // /tmp may not allow programs, and is trusted for its digest alone, as the host
@@ -116,7 +119,10 @@ func joinLine(invitation *client.Invitation, folder, name, address string) strin
 		`chmod 700 "$a"`,
 		`"$a" join "$@"`,
 	}, "; ")
-	words := []string{"sh", "-c", script, "sh", "--server", invitation.Server, "--ca-digest", invitation.CADigest, "--namespace", invitation.Object.Namespace}
+	words := []string{
+		"sh", "-c", script, "sh", "--server", invitation.Server, "--ca-digest", invitation.CADigest,
+		"--namespace", invitation.Object.Namespace, "--cluster", invitation.Object.Spec.ClusterName,
+	}
 	if name != "" {
 		words = append(words, "--name", name)
 	}
@@ -126,5 +132,5 @@ func joinLine(invitation *client.Invitation, folder, name, address string) strin
 	for i, word := range words {
 		words[i] = shellWord(word)
 	}
-	return "echo " + shellWord(invitation.Token) + ` | $([ "$(id -u)" = 0 ] || echo sudo) ` + strings.Join(words, " ")
+	return "echo " + shellWord(invitation.Token) + ` | $([ "$(id -u)" = 0 ] || echo sudo --preserve-env=` + proxyVariables + `) ` + strings.Join(words, " ")
 }

@@ -31,7 +31,7 @@ func TestJoinLine(t *testing.T) {
 	}))
 	defer server.Close()
 	tools, good := t.TempDir(), digest.FromString(agent).Encoded()
-	for name, script := range map[string]string{"id": "echo 1000", "uname": "echo m68k", "sudo": `echo "$@" >"$0.args"; exec "$@"`} {
+	for name, script := range map[string]string{"id": "echo 1000", "uname": "echo m68k", "sudo": `echo "$@" >"$0.args"; shift; exec "$@"`} {
 		if err := os.WriteFile(filepath.Join(tools, name), []byte("#!/bin/sh\n"+script), 0o700); err != nil {
 			t.Fatal(err)
 		}
@@ -41,7 +41,7 @@ func TestJoinLine(t *testing.T) {
 		want   string
 		status int
 	}{
-		{map[string]string{"aarch64": "00", "m68k": good}, "[join][--server][" + server.URL + "][--ca-digest][sha256:ca][--namespace][ns][--name][it's $(a) name]t.SECRET\n", 7},
+		{map[string]string{"aarch64": "00", "m68k": good}, "[join][--server][" + server.URL + "][--ca-digest][sha256:ca][--namespace][ns][--cluster][prod][--name][it's $(a) name]t.SECRET\n", 7},
 		{map[string]string{"m68k": strings.Repeat("0", 64)}, "wrong digest", 1},
 		{map[string]string{"aarch64": good}, "no agent for m68k", 1},
 	} {
@@ -49,7 +49,7 @@ func TestJoinLine(t *testing.T) {
 			folder := t.TempDir()
 			line := joinLine(&client.Invitation{
 				Joining: protocol.Joining{Server: server.URL, CADigest: "sha256:ca", Agents: c.agents},
-				Token:   "t.SECRET", Object: &v1.JoinToken{ObjectMeta: metav1.ObjectMeta{Namespace: "ns"}},
+				Token:   "t.SECRET", Object: &v1.JoinToken{ObjectMeta: metav1.ObjectMeta{Namespace: "ns"}, Spec: v1.JoinTokenSpec{ClusterName: "prod"}},
 			}, folder, "it's $(a) name", "")
 			cmd := exec.CommandContext(t.Context(), shell)
 			cmd.Stdin, cmd.Env = strings.NewReader(line), []string{"PATH=" + tools + ":" + os.Getenv("PATH")}
@@ -60,7 +60,7 @@ func TestJoinLine(t *testing.T) {
 			if left, _ := os.ReadDir(folder); len(left) > 0 {
 				t.Errorf("%s left %v", shell, left)
 			}
-			if args, err := os.ReadFile(filepath.Join(tools, "sudo.args")); err != nil || strings.Contains(string(args), "SECRET") {
+			if args, err := os.ReadFile(filepath.Join(tools, "sudo.args")); err != nil || strings.Contains(string(args), "SECRET") || !strings.HasPrefix(string(args), "--preserve-env=HTTPS_PROXY,") {
 				t.Errorf("sudo got %s, %v", args, err)
 			}
 		}

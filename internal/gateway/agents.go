@@ -68,8 +68,10 @@ func (g *Gateway) greet(w http.ResponseWriter, r *http.Request) (*tunnel.Peer, *
 		return peer, nil, errors.New("no enrolment request") // the decoder's error could quote a token
 	}
 	answer, err := registrar.Enrol(ctx, request, peer.Cert, time.Now())
-	if err != nil {
-		answer.Refusal = err.Error()
+	if refusal, final := errors.AsType[enrol.Refusal](err); final {
+		answer.Refusal = string(refusal)
+	} else if err != nil { // with no answer, the agent keeps its key and may try again
+		return peer, nil, err
 	}
 	return peer, nil, errors.Join(err, json.NewEncoder(peer).Encode(answer))
 }

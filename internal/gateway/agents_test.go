@@ -3,6 +3,7 @@
 package gateway_test
 
 import (
+	"context"
 	"crypto/tls"
 	"encoding/json"
 	"encoding/pem"
@@ -13,10 +14,15 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"syscall"
 	"testing"
 	"time"
 
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/client/interceptor"
+
+	"stockman.dev/stockman/internal/agent/identity"
 	"stockman.dev/stockman/internal/hub"
 	"stockman.dev/stockman/internal/pki"
 	"stockman.dev/stockman/internal/protocol"
@@ -151,8 +157,8 @@ func TestReinstalledHostReplacesTheOldAgent(t *testing.T) {
 
 // knock opens a tunnel, sends text, and returns all that comes back before the
 // server hangs up.
-func (r *rig) knock(identity *tls.Certificate, purpose string, text []byte) (string, error) {
-	conn, _, err := tunnel.Dial(r.Context(), r.url(), r.CA.Cert, *identity, purpose)
+func (r *rig) knock(proof *tls.Certificate, purpose string, text []byte) (string, error) {
+	conn, _, err := tunnel.Dial(r.Context(), r.url(), r.CA.Cert, *proof, purpose)
 	if err != nil {
 		return "", err
 	}
@@ -213,9 +219,9 @@ func TestOversizedEnrolmentIsNotRead(t *testing.T) {
 
 func TestOnlyFailuresUseUpAnAddressesTries(t *testing.T) {
 	r := startRig(t)
-	identity, request := r.identity(r.userCA, "x"), protocol.JSON(r.invite().Enrolment)
+	proof, request := r.identity(r.userCA, "x"), protocol.JSON(r.invite().Enrolment)
 	for range 50 {
-		if answer, err := r.knock(identity, tunnel.Enrol, request); !strings.Contains(answer, `"cert"`) {
+		if answer, err := r.knock(proof, tunnel.Enrol, request); !strings.Contains(answer, `"cert"`) {
 			t.Fatalf("got %q, %v", answer, err)
 		}
 	}
@@ -225,4 +231,33 @@ func TestOnlyFailuresUseUpAnAddressesTries(t *testing.T) {
 		}
 	}
 	t.Error("failures are not limited")
+}
+
+func TestOnlyAVerdictIsARefusal(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	var down atomic.Bool
+	r.store = interceptor.NewClient(r.store.(client.WithWatch), interceptor.Funcs{
+		SubResourceUpdate: func(ctx context.Context, c client.Client, part string, o client.Object, options ...client.SubResourceUpdateOption) error {
+			if down.Load() {
+				return context.DeadlineExceeded
+			}
+			return c.SubResource(part).Update(ctx, o, options...)
+		},
+	})
+	r.restart()
+	bootstrap := r.invite()
+	enrol := func(host string) error {
+		_, _, err := identity.Enrol(t.Context(), filepath.Join(r.dir, host), bootstrap)
+		return err
+	}
+	down.Store(true)
+	if err := enrol("a"); !errors.As(err, new(*tunnel.UnreachableError)) || !strings.Contains(err.Error(), "try again") {
+		t.Errorf("with the store down: %v", err)
+	}
+	down.Store(false)
+	r.must(enrol("a"))
+	if err := enrol("twin"); !errors.As(err, new(identity.RefusedError)) {
+		t.Errorf("a twin got %v", err)
+	}
 }

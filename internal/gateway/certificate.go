@@ -27,24 +27,17 @@ func (g *Gateway) chooseCertificate(hello *tls.ClientHelloInfo) (*tls.Certificat
 	if public := g.Settings.PublicHost(); public != "" {
 		hosts = append(hosts, public)
 	}
-	if g.UserCert != nil && hosts[0] != home.PrivateAddress && !fromAgent(hello) {
+	if g.UserCert != nil && hosts[0] != home.PrivateAddress {
 		asked := []string{hello.ServerName}
 		if hello.ServerName == "" { // it dialled an IP address, which NAT may have changed
 			asked = slices.DeleteFunc(slices.Clone(hosts), func(host string) bool { return net.ParseIP(host) == nil })
 		}
 		cert := g.UserCert.current()
-		if slices.ContainsFunc(asked, func(host string) bool { return cert.Leaf.VerifyHostname(host) == nil }) {
+		if cert != nil && slices.ContainsFunc(asked, func(host string) bool { return cert.Leaf.VerifyHostname(host) == nil }) {
 			return cert, nil
 		}
 	}
 	return g.certificate(time.Now(), hosts...)
-}
-
-// fromAgent knows tunnel.Dial by what it leaves out. A browser, curl, kubectl
-// or OpenSSL offers an application protocol, or session tickets, or both.
-func fromAgent(hello *tls.ClientHelloInfo) bool {
-	const sessionTicket = 35
-	return len(hello.SupportedProtos) == 0 && !slices.Contains(hello.Extensions, sessionTicket)
 }
 
 // certificate returns one from the gateway's own CA, kept by its first host.
@@ -82,26 +75,41 @@ type UserCert struct {
 }
 
 // LoadUserCert returns the one that the settings name, or nil if they name none.
+// Unfit files are an error only as they are first given: a server must come back
+// from a reboot whatever has expired meanwhile.
 func LoadUserCert(settings home.Settings, log *slog.Logger) (*UserCert, error) {
 	u := &UserCert{settings: settings, log: log}
-	if settings.TLSCert == "" {
+	switch {
+	case settings.TLSCert == "":
 		return nil, nil
+	case settings.CertIsNew:
+		return u, u.load(time.Now())
 	}
-	return u, u.load(time.Now())
+	u.current() // for its warning
+	return u, nil
 }
 
 // current keeps the last good certificate while the files are unfit, as they
-// are for a moment when one has been replaced before the other.
+// are for a moment when one has been replaced before the other. It returns nil
+// if there is none, or that has expired.
 func (u *UserCert) current() *tls.Certificate {
 	u.mu.Lock()
 	defer u.mu.Unlock()
-	if err := u.load(time.Now()); err == nil {
+	now := time.Now()
+	err := u.load(now)
+	if err == nil {
 		u.problem = ""
-	} else if err.Error() != u.problem {
-		u.problem = err.Error()
-		u.log.Warn("still serving the last good certificate", "cause", err)
+		return u.cert
 	}
-	return u.cert
+	cert, serving := u.cert, "still serving the last good certificate"
+	if cert == nil || now.After(cert.Leaf.NotAfter) {
+		cert, serving = nil, "serving the gateway's own certificate in place of --tls-cert"
+	}
+	if problem := serving + err.Error(); problem != u.problem {
+		u.problem = problem
+		u.log.Warn(serving, "cause", err)
+	}
+	return cert
 }
 
 func (u *UserCert) load(now time.Time) (err error) {

@@ -6,13 +6,11 @@ import (
 	"bytes"
 	"crypto/tls"
 	"errors"
-	"log/slog"
 	"net/http"
 	"net/http/httptest"
 	"net/http/httputil"
 	"net/url"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -26,7 +24,6 @@ import (
 	"stockman.dev/stockman/internal/home"
 	"stockman.dev/stockman/internal/pki"
 	"stockman.dev/stockman/internal/protocol"
-	"stockman.dev/stockman/internal/statefile"
 )
 
 // issue makes a day's certificate from a CA that the gateway's agents do not know.
@@ -97,7 +94,7 @@ func TestUsersCertificateIsServedAndFollowsItsFiles(t *testing.T) {
 	r.awaitAgent(nil)
 }
 
-func TestAnUnfitCertificateIsRefusedAtTheStart(t *testing.T) {
+func TestAnUnfitCertificateIsRefusedOnlyAsItIsGiven(t *testing.T) {
 	r := newRig(t)
 	r.settings.PublicURL = "https://fleet.example:7443"
 	good := r.issue(time.Now(), "fleet.example")
@@ -109,11 +106,19 @@ func TestAnUnfitCertificateIsRefusedAtTheStart(t *testing.T) {
 		"does not cover --url": r.issue(time.Now(), "other.example"),
 	} {
 		r.install(pair)
+		r.settings.CertIsNew = true
 		if _, err := gateway.LoadUserCert(r.settings, nil); err == nil || !strings.Contains(err.Error(), want) || !strings.Contains(err.Error(), "tls.crt") {
 			t.Errorf("got %v, want %q", err, want)
 		}
+		r.settings.CertIsNew = false
+		r.restart()
+		r.awaitLog("server.log", want)
+		_, err := r.shown("fleet.example", r.CA.Cert)
+		r.must(err)
 	}
-	if _, err := gateway.LoadUserCert(home.Settings{TLSCert: r.settings.TLSCert, TLSKey: "/nonexistent"}, nil); !errors.Is(err, os.ErrNotExist) {
+	r.install(good)
+	r.wantShown("fleet.example", good)
+	if _, err := gateway.LoadUserCert(home.Settings{CertIsNew: true, TLSCert: r.settings.TLSCert, TLSKey: "/nonexistent"}, nil); !errors.Is(err, os.ErrNotExist) {
 		t.Errorf("with no key: %v", err)
 	}
 }
@@ -136,15 +141,12 @@ func TestPublicRoutesAreCapped(t *testing.T) {
 	}
 }
 
-// The agent is a process of its own, since one reads its system's CAs only once.
+// The proxy's certificate is from a CA that the host does not know, for another name.
 func TestAgentConnectsThroughAProxyThatEndsTLS(t *testing.T) {
-	if dir := os.Getenv("STOCKMAN_TEST_AGENT"); dir != "" {
-		t.Fatal(agent.Run(t.Context(), dir, slog.Default()))
-	}
 	r := startRig(t)
 	roots, err := pki.Pool(r.CA.Cert)
 	r.must(err)
-	cert, err := r.issue(time.Now(), "127.0.0.1").TLS()
+	cert, err := r.issue(time.Now(), "other.example").TLS()
 	r.must(err)
 	forward := httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "https", Host: r.address})
 	forward.Transport = &http.Transport{ForceAttemptHTTP2: true, TLSClientConfig: &tls.Config{RootCAs: roots}}
@@ -153,13 +155,9 @@ func TestAgentConnectsThroughAProxyThatEndsTLS(t *testing.T) {
 	proxy.StartTLS()
 	defer proxy.Close()
 
-	bootstrap, dir, trust := r.invite(), filepath.Join(r.dir, "a"), filepath.Join(r.dir, "trust.pem")
+	bootstrap := r.invite()
 	bootstrap.Server = proxy.URL
-	r.must(errors.Join(statefile.Save(filepath.Join(dir, protocol.BootstrapFile), bootstrap), os.WriteFile(trust, r.userCA.Cert, 0o600)))
-	cmd := exec.CommandContext(t.Context(), os.Args[0], "-test.run=^"+t.Name()+"$")
-	cmd.Env, cmd.Stderr = append(os.Environ(), "STOCKMAN_TEST_AGENT="+dir, "SSL_CERT_FILE="+trust), t.Output()
-	r.must(cmd.Start())
-	defer func() { _, _ = cmd.Process.Kill(), cmd.Wait() }()
+	defer r.runAgent("a", bootstrap)()
 	r.awaitAgent(nil)
 }
 

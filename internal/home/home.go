@@ -130,6 +130,8 @@ type Settings struct {
 	// TLSCert and TLSKey are the files of the user's own certificate.
 	TLSCert string `json:"tlsCert,omitempty"`
 	TLSKey  string `json:"tlsKey,omitempty"`
+	// CertIsNew is true if the last start did not have those files.
+	CertIsNew bool `json:"-"`
 	// ReleaseMirror stands in for the official download site.
 	ReleaseMirror string `json:"releaseMirror,omitempty"`
 	// SSHAgent is the socket of an SSH agent that pools may use.

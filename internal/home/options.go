@@ -98,8 +98,8 @@ func cleanURL(text, _ string) (string, error) {
 
 func cleanMirror(text, _ string) (string, error) {
 	parsed, err := url.Parse(text)
-	if err != nil || parsed.Scheme != "https" && parsed.Scheme != "http" || parsed.Host == "" || parsed.User != nil || strings.ContainsAny(text, "?#") {
-		return "", errors.New("give an https or http URL with no password or query, such as https://mirror.example.com/kubernetes")
+	if err != nil || parsed.Scheme != "https" && parsed.Scheme != "http" || parsed.Host == "" || strings.ContainsAny(text, "?#") {
+		return "", errors.New("give an https or http URL with no query, such as https://mirror.example.com/kubernetes")
 	}
 	return strings.TrimRight(text, "/"), nil
 }
@@ -108,8 +108,8 @@ func cleanMirror(text, _ string) (string, error) {
 // those of the last one. A config file is read afresh, over the defaults, and
 // only the flags given since it was last named win over it.
 func (s Settings) With(flags map[string]string) (_ Settings, err error) {
+	last := s
 	if path, named := flags[ConfigFlag]; named || s.Config != "" {
-		last := s
 		s = DefaultSettings()
 		if s.CA = last.CA; !named {
 			path, flags = last.Config, merged(last.Overrides, flags)
@@ -131,6 +131,9 @@ func (s Settings) With(flags map[string]string) (_ Settings, err error) {
 		if err := o.set(&s, text, ""); err != nil {
 			return s, fmt.Errorf("--%s: %w", o.Name, err)
 		}
+		if value := fmt.Sprint(o.Value(s)); value != withoutLogin(value) {
+			return s, fmt.Errorf("--%s: anyone on this host can read a flag, so give a URL with a user or password in the --config file", o.Name)
+		}
 		if s.Config != "" {
 			s.Overrides = merged(s.Overrides, map[string]string{o.Name: fmt.Sprint(o.Value(s))})
 		}
@@ -138,7 +141,18 @@ func (s Settings) With(flags map[string]string) (_ Settings, err error) {
 	if (s.TLSCert == "") != (s.TLSKey == "") {
 		return s, errors.New("--tls-cert and --tls-key go together: give both, or set both to \"\"")
 	}
+	s.CertIsNew = s.TLSCert != last.TLSCert || s.TLSKey != last.TLSKey
 	return s, nil
+}
+
+// withoutLogin takes the user and password out of text, if it is a URL.
+func withoutLogin(text string) string {
+	parsed, err := url.Parse(text)
+	if err != nil || parsed.User == nil {
+		return text
+	}
+	parsed.User = nil
+	return parsed.String()
 }
 
 func merged(under, over map[string]string) map[string]string {
@@ -170,4 +184,6 @@ func (s Settings) Unlike(other Settings) []string {
 	return flags
 }
 
-func (o Option) flag(s Settings) string { return fmt.Sprintf("--%s=%v", o.Name, o.Value(s)) }
+func (o Option) flag(s Settings) string {
+	return "--" + o.Name + "=" + withoutLogin(fmt.Sprint(o.Value(s)))
+}

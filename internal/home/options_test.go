@@ -48,11 +48,11 @@ func TestFlagsWinOverAFileThatIsReadAtEachStart(t *testing.T) {
 func TestABadConfigIsNamedByLine(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "server.yaml")
 	for text, wants := range map[string][]string{
-		"nat: true\nlisen: :1\nnat: false\n":        {":2: lisen: is not a setting; did you mean listen?", ":3: nat: is set on line 1"},
-		"\r\nlisten: 7443\r\nnat: perhaps\r\n":      {":2: listen: give an IP address", ":3: nat: give true or false"},
-		"config: other.yaml":                        {":1: config: is not a setting; those are listen, url"},
-		"url: [https://a]":                          {":1: url: give one value"},
-		"release-mirror: https://me:hunter2@mirror": {":1: release-mirror: give an https or http URL"},
+		"nat: true\nlisen: :1\nnat: false\n":          {":2: lisen: is not a setting; did you mean listen?", ":3: nat: is set on line 1"},
+		"\r\nlisten: 7443\r\nnat: perhaps\r\n":        {":2: listen: give an IP address", ":3: nat: give true or false"},
+		"config: other.yaml":                          {":1: config: is not a setting; those are listen, url"},
+		"url: [https://a]":                            {":1: url: give one value"},
+		"release-mirror: https://me:hunter2@mirror?a": {":1: release-mirror: give an https or http URL"},
 		"- listen":                           {":1: write one setting on each line"},
 		"nat: true\n---\nnat: false":         {":3: a second document"},
 		"nat: true\nurl: a: b":               {"line 2"},
@@ -64,6 +64,27 @@ func TestABadConfigIsNamedByLine(t *testing.T) {
 			if err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hunter2") {
 				t.Errorf("%.50q: got %v, want %q", text, err, want)
 			}
+		}
+	}
+}
+
+func TestAMirrorsPasswordStaysInTheConfigFile(t *testing.T) {
+	const mirror = "https://me:hunter2@mirror.example"
+	if _, err := DefaultSettings().With(map[string]string{"release-mirror": mirror}); err == nil || strings.Contains(err.Error(), "hunter2") {
+		t.Errorf("as a flag: %v", err)
+	}
+	s, err := DefaultSettings().With(map[string]string{"config": writeConfig(t, filepath.Join(t.TempDir(), "a.yaml"), "release-mirror: "+mirror)})
+	if shown := strings.Join(append(s.Args(), s.Unlike(DefaultSettings())...), " "); err != nil || s.ReleaseMirror != mirror || strings.Contains(shown, "hunter2") {
+		t.Errorf("got %+v, %v, shown as %s", s, err, shown)
+	}
+}
+
+func TestACertificateIsNewOnlyOnce(t *testing.T) {
+	s, given := DefaultSettings(), map[string]string{"config": writeConfig(t, filepath.Join(t.TempDir(), "a.yaml"), "tls-cert: a\ntls-key: b")}
+	for _, want := range []bool{true, false} {
+		var err error
+		if s, err = s.With(given); err != nil || s.CertIsNew != want {
+			t.Errorf("got %+v, %v; want new: %t", s, err, want)
 		}
 	}
 }

@@ -21,6 +21,9 @@ var (
 		{"mount", "mount", "util-linux", "util-linux"},
 		{"umount", "mount", "util-linux", "util-linux"},
 	}
+	// conntrack is run by kube-proxy up to v1.31. It is installed along with others,
+	// but never counts as missing.
+	conntrack = requirement{"conntrack", "conntrack", "conntrack-tools", "conntrack-tools"}
 	// programDirs stands in for PATH, because a node does not inherit the user's.
 	programDirs = []string{"/usr/local/sbin", "/usr/local/bin", "/usr/sbin", "/usr/bin", "/sbin", "/bin"}
 
@@ -48,7 +51,7 @@ func CNIDir() (string, bool) { return thisSystem().cniDir() }
 func (s System) missing() []requirement {
 	var missing []requirement
 	for _, r := range programs {
-		if !slices.ContainsFunc(programDirs, func(dir string) bool { return s.has(dir, r.program) }) {
+		if !s.hasProgram(r) {
 			missing = append(missing, r)
 		}
 	}
@@ -65,6 +68,10 @@ func (s System) cniDir() (string, bool) {
 		}
 	}
 	return "", false
+}
+
+func (s System) hasProgram(r requirement) bool {
+	return slices.ContainsFunc(programDirs, func(dir string) bool { return s.has(dir, r.program) })
 }
 
 func (s System) has(dir, program string) bool {

@@ -67,11 +67,11 @@ func TestEnsureInstallsOnceAndSaysSo(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	if want := "Installing host packages with apt-get: runc nftables\nInstalled runc nftables\n"; progress.String() != want {
+	if want := "Installing host packages with apt-get: runc nftables conntrack\nInstalled runc nftables conntrack\n"; progress.String() != want {
 		t.Errorf("said %q, want %q", progress.String(), want)
 	}
 	const common = "noninteractive -q -o DPkg::Lock::Timeout=300 "
-	if want := common + "update\n" + common + "install --yes --no-install-recommends --no-remove runc nftables\n"; calls(s) != want {
+	if want := common + "update\n" + common + "install --yes --no-install-recommends --no-remove runc nftables conntrack\n"; calls(s) != want {
 		t.Errorf("ran %q, want %q", calls(s), want)
 	}
 }
@@ -105,8 +105,8 @@ func TestEnsureExplainsWhatItCannotDo(t *testing.T) {
 
 func TestEachManagerGetsItsOwnNames(t *testing.T) {
 	for osRelease, want := range map[string]string{
-		"ID=\"rocky\"\nID_LIKE=\"rhel centos fedora\"\n": "--assumeyes install --setopt=install_weak_deps=False runc nftables iptables-nft containernetworking-plugins\n",
-		"ID=opensuse-leap\nID_LIKE=\"suse opensuse\"\n":  "--non-interactive install --no-recommends runc nftables iptables cni-plugins\n",
+		"ID=\"rocky\"\nID_LIKE=\"rhel centos fedora\"\n": "--assumeyes install --setopt=install_weak_deps=False runc nftables iptables-nft containernetworking-plugins conntrack-tools\n",
+		"ID=opensuse-leap\nID_LIKE=\"suse opensuse\"\n":  "--non-interactive install --no-recommends runc nftables iptables cni-plugins conntrack-tools\n",
 	} {
 		s := newSystem(t, osRelease, "for p in runc nft iptables; do /bin/cp usr/sbin/mount usr/sbin/$p; done; /bin/mv plugins usr/lib/cni")
 		if err := errors.Join(os.Remove(s.Root+"/usr/sbin/iptables"), os.Rename(s.Root+"/usr/lib/cni", s.Root+"/plugins")); err != nil {
@@ -115,5 +115,12 @@ func TestEachManagerGetsItsOwnNames(t *testing.T) {
 		if err := s.Ensure(t.Context(), &strings.Builder{}); err != nil || !strings.HasSuffix(calls(s), want) || strings.Count(calls(s), "\n") != 1 {
 			t.Errorf("ran %q (%v), want %q", calls(s), err, want)
 		}
+	}
+}
+
+func TestASystemWithNoConntrackPackageGetsTheRest(t *testing.T) {
+	s := newSystem(t, "ID=sles\n", `case "$*" in *conntrack*) exit 104;; esac`+"\n"+installs)
+	if err := s.Ensure(t.Context(), &strings.Builder{}); err != nil || s.Lack() != nil {
+		t.Errorf("ran %q: %v", calls(s), err)
 	}
 }

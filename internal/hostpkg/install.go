@@ -40,6 +40,10 @@ func (s System) Ensure(ctx context.Context, progress io.Writer) error {
 		return s.Lack()
 	}
 	packages := m.packages(missing)
+	needed := len(packages)
+	if !s.hasProgram(conntrack) {
+		packages = append(packages, m.name(conntrack))
+	}
 	list := strings.Join(packages, " ")
 
 	// Progress that cannot be shown is no reason to stop.
@@ -50,6 +54,10 @@ func (s System) Ensure(ctx context.Context, progress io.Writer) error {
 		updateErr = m.run(ctx, m.update)
 	}
 	err := m.run(ctx, "install", append(strings.Fields(m.installFlags), packages...)...)
+	if err != nil && len(packages) > needed && len(s.missing()) > 0 { // its sources may lack only conntrack
+		list = strings.Join(packages[:needed], " ")
+		err = m.run(ctx, "install", append(strings.Fields(m.installFlags), packages[:needed]...)...)
+	}
 	still := s.missing()
 	switch {
 	case len(still) == 0: // zypper also exits non-zero to tell of a source that it skipped

@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 
 	"stockman.dev/stockman/internal/statefile"
+	"stockman.dev/stockman/internal/tunnel"
 )
 
 // environmentFile keeps the variables by which the installer reached the server.
@@ -35,7 +36,7 @@ func savedEnvironment(dir string) (map[string]string, error) {
 }
 
 // LoadEnvironment sets the variables kept in an agent's folder, except those that
-// are set already. It must come before the process's first request.
+// are set already.
 func LoadEnvironment(dir string) error {
 	if os.Geteuid() != 0 { // only root installs, or can read the folder
 		return nil
@@ -47,6 +48,19 @@ func LoadEnvironment(dir string) error {
 		}
 	}
 	return err
+}
+
+// reach tries the installer's own environment first, so that a proxy that has been
+// retired is forgotten, and adds the kept one only if that has none and fails.
+func reach(try func() error) error {
+	err := try()
+	if _, unreachable := errors.AsType[*tunnel.UnreachableError](err); !unreachable || tunnel.HasProxy() {
+		return err
+	}
+	if failure := LoadEnvironment(dir); failure != nil || !tunnel.HasProxy() {
+		return errors.Join(err, failure)
+	}
+	return try()
 }
 
 func saveEnvironment() (changed bool, err error) {

@@ -44,6 +44,11 @@ func nameOf(e protocol.Enrolment) string { return e.Namespace + "/" + e.Machine 
 // Install makes this host the Machine that want names, or a new one if it names
 // none, and says on out what it did. It is safe to repeat.
 func Install(ctx context.Context, want protocol.Bootstrap, out io.Writer) error {
+	return install(ctx, want, "", out)
+}
+
+// install also refuses a host that is in a cluster other than the named one, if any.
+func install(ctx context.Context, want protocol.Bootstrap, cluster string, out io.Writer) error {
 	want.Server = strings.TrimRight(want.Server, "/")
 	if err := check(want); err != nil {
 		return err
@@ -70,7 +75,7 @@ func Install(ctx context.Context, want protocol.Bootstrap, out io.Writer) error 
 	case held.Namespace != want.Namespace, want.Machine != "" && held.Machine != want.Machine:
 		return belongsTo(held)
 	default:
-		return again(ctx, held, want, out)
+		return again(ctx, held, want, cluster, out)
 	}
 }
 
@@ -143,15 +148,20 @@ func first(ctx context.Context, want protocol.Bootstrap, out io.Writer) error {
 }
 
 // again brings up to date a host that already is the Machine.
-func again(ctx context.Context, held, want protocol.Bootstrap, out io.Writer) error {
-	if err := LoadEnvironment(dir); err != nil {
-		return err
-	}
+func again(ctx context.Context, held, want protocol.Bootstrap, cluster string, out io.Writer) error {
 	// The key alone is tried first. A token would make a new identity, which
 	// must never be given a cluster's data.
 	next := want
 	next.Enrolment = protocol.Enrolment{Namespace: held.Namespace, Machine: held.Machine}
-	answer, via, err := identity.Enrol(ctx, dir, next)
+	var answer protocol.Enrolled
+	var via string
+	err := reach(func() (err error) {
+		answer, via, err = identity.Enrol(ctx, dir, next)
+		return err
+	})
+	if err == nil && cluster != "" && answer.Cluster != cluster {
+		return ForeignError(fmt.Sprintf(`this host belongs to another cluster, %s, as machine %s: run "stockman machine remove %s -n %s" first`, answer.Cluster, nameOf(held.Enrolment), held.Machine, held.Namespace))
+	}
 	verb := "has already joined"
 	refusal, refused := errors.AsType[identity.RefusedError](err)
 	if refused && want.Token != "" {

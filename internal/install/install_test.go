@@ -5,6 +5,8 @@ package install_test
 import (
 	"fmt"
 	"io"
+	"net"
+	"net/http"
 	"strings"
 	"testing"
 	"time"
@@ -68,17 +70,83 @@ func TestInstallKeepsToItsOwnMachine(t *testing.T) {
 	s.awaitClean()
 }
 
+func TestUninstallTakesOnlyItsOwnersHost(t *testing.T) {
+	s := newSite(t, rig.HostSpec{Name: "four"})
+	const cd = "cd " + protocol.AgentDir + "; "
+	s.host.Run(t, "ln -s "+protocol.AgentProgram+" /usr/local/bin/") // its folder was deleted by hand
+	s.uninstall(0, "No agent is installed", nil)
+	s.awaitClean()
+
+	// An install that was cut short once it had enrolled goes on with the key alone.
+	s.install(0, "joined", nil)
+	agent := s.connected(nil)
+	s.host.Run(t, cd+"rm bootstrap.json agent.crt")
+	s.install(0, "joined", func(b *bootstrap) { b.Token = "" })
+	s.configure(s.connected(agent))
+
+	s.expect(1, "does not name", `{"machine":"m"}`, "/tmp/agent uninstall -")
+	s.uninstall(protocol.ExitForeign, "another CA", func(o *protocol.Owner) { o.CA = "sha256:other" })
+	s.uninstall(protocol.ExitForeign, "not the one that enrolled", func(o *protocol.Owner) { o.Key = "sha256:other" })
+	s.uninstall(protocol.ExitForeign, "never enrolled", func(o *protocol.Owner) { o.Key = "" })
+	s.host.Run(t, cd+"mv agent.key /tmp")
+	s.uninstall(1, "cannot tell", nil)
+	s.host.Run(t, cd+"echo damaged >bootstrap.json")
+	s.uninstall(1, "cannot tell", nil)
+	s.expect(1, "cannot tell", "", "/tmp/agent uninstall ns/m")
+	s.host.Run(t, cd+"test -e config.json; mv /tmp/agent.key .")
+	s.uninstall(0, "uninstalled", nil)
+	s.awaitClean()
+}
+
+func TestAProxyIsKeptOnlyWhileItIsNeeded(t *testing.T) {
+	s := newSite(t, rig.HostSpec{Name: "five"})
+	// Only the proxy knows the way to this, which on the host is a closed port.
+	const hidden, kept = "https://0.0.0.0:1", "grep -c HTTPS_PROXY " + protocol.AgentDir + "/environment.json"
+	server := strings.TrimPrefix(s.url, "https://")
+	address, _, _ := net.SplitHostPort(server)
+	proxy, err := net.Listen("tcp", address+":0")
+	rig.Must(t, err)
+	defer proxy.Close()
+	go func() {
+		_ = http.Serve(proxy, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+			far, err := net.Dial("tcp", server)
+			if err != nil {
+				return
+			}
+			defer far.Close()
+			near, _, _ := http.NewResponseController(w).Hijack()
+			defer near.Close()
+			_, _ = io.WriteString(near, "HTTP/1.1 200 OK\r\n\r\n")
+			go func() { _, _ = io.Copy(far, near); _ = far.Close() }()
+			_, _ = io.Copy(near, far)
+		}))
+	}()
+	join := s.join(s.ca.Cert) + " --server " + hidden
+	s.expect(0, "has joined", token, "HTTPS_PROXY=http://"+proxy.Addr().String()+" "+join)
+	agent := s.connected(nil)
+	s.expect(0, "already joined", token, join)
+	s.install(0, "already joined", func(b *bootstrap) { b.Server, b.Machine = hidden, "five" })
+	agent = s.connected(agent)
+	s.expect(0, "1", "", kept)
+
+	rig.Must(t, proxy.Close())
+	s.install(0, "already joined", func(b *bootstrap) { b.Machine = "five" })
+	s.connected(agent)
+	s.expect(1, "0", "", kept)
+}
+
 func TestJoinUnderSystemdThenLeave(t *testing.T) {
 	s := newSite(t, rig.HostSpec{Name: "two", Systemd: true})
 	s.expect(1, "the token was not sent", token, s.join([]byte("another CA")))
 	s.expect(1, "no token on standard input", "", s.join(s.ca.Cert))
-	s.expect(0, "has joined cluster prod as machine ns/two", token+"\n", "NO_PROXY=kept.example "+s.join(s.ca.Cert))
+	s.expect(0, "has joined cluster prod as machine ns/two", token+"\n", s.join(s.ca.Cert))
 	agent := s.connected(nil)
 	s.configure(agent)
 	const pid = "systemctl show --property=MainPID --value stockman-agent"
 	before := s.host.Run(t, pid)
 	s.expect(0, "already joined", "used-up", s.join(s.ca.Cert))
-	s.expect(0, before, "", "grep -q kept.example "+protocol.AgentDir+"/environment.json; systemctl is-enabled stockman-agent; "+pid)
+	s.expect(protocol.ExitForeign, "belongs to another cluster, prod", token, s.join(s.ca.Cert)+" --cluster test")
+	s.expect(0, before, "", "systemctl is-enabled stockman-agent; "+pid)
 
 	// systemd brings a dead agent back, and its processes do not notice.
 	s.expect(0, "", "", "ss -Hltnp sport = :6444 >/tmp/balancer; kill -9 "+before)
@@ -101,7 +169,7 @@ const (
 		ip route add 10.42.0.0/16 via 192.0.2.1 dev eth0 onlink
 		nft add table ip own; iptables -N OWN; iptables -A INPUT -j OWN`
 	node = `k=/var/lib/kubelet; v="$k/pods/p/volumes/a b"
-		mkdir -p "$v" /run/containerd/rootfs /var/log/pods/p /etc/cni/net.d /var/lib/cni/results /var/lib/containerd/content
+		mkdir -p "$v" /run/nri /run/containerd/rootfs /var/log/pods/p /etc/cni/net.d /var/lib/cni/results /var/lib/containerd/content
 		mount --bind $k $k; mount --bind /srv/volume "$v"; ln -s /srv/volume $k/link
 		mount -t tmpfs inner /srv/volume/inner; echo precious >/srv/volume/inner/data
 		mount -t tmpfs lower /run/containerd/rootfs; mount -t tmpfs upper /run/containerd/rootfs
@@ -111,6 +179,7 @@ const (
 		ip route add 10.42.1.0/24 via 192.0.2.1 dev eth0 onlink
 		nft add table ip kube-proxy; nft add table ip6 kube-proxy; nft add table ip stockman-pods
 		iptables -N KUBE-FIREWALL; iptables -A INPUT -m comment --comment "a b" -j KUBE-FIREWALL
+		iptables -N STOCKMAN-FORWARD; iptables -A STOCKMAN-FORWARD -s 10.42.0.0/16 -j ACCEPT; iptables -A FORWARD -j STOCKMAN-FORWARD
 		iptables -t nat -N CNI-HOSTPORT-DNAT; iptables -t nat -N CNI-DN-1; iptables -t nat -A OUTPUT -j CNI-HOSTPORT-DNAT
 		iptables -t nat -A CNI-HOSTPORT-DNAT -m comment --comment 'dnat name: "stockman" id: "1"' -j CNI-DN-1
 		g=/sys/fs/cgroup/pids; [ -d $g ] || g=/sys/fs/cgroup; mkdir -p $g/kubepods/pod1
@@ -119,7 +188,7 @@ const (
 	// state is all of a host that the test looks at.
 	state = `grep -vE " /(proc|sys|dev|run/netns|srv/volume/inner)" /proc/mounts; ip route; ip -br link; ip netns; iptables-save | grep -e ^-A -e ' - '
 		nft list tables; ps -eo args | grep -c 'k8s[.]io -id 1$' || true; find /sys/fs/cgroup -name 'kubepods*'; ss -Hltn
-		find /srv/volume/data /var/lib/kubelet /var/lib/containerd /run/containerd /var/log/pods /etc/cni/* /var/lib/cni 2>/dev/null || true`
+		find /srv/volume/data /var/lib/kubelet /var/lib/containerd /run/containerd /run/nri /var/log/pods /etc/cni/* /var/lib/cni 2>/dev/null || true`
 )
 
 func TestWipeTakesOursAndNothingElse(t *testing.T) {

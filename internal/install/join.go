@@ -4,8 +4,6 @@ package install
 
 import (
 	"context"
-	"crypto/sha256"
-	"crypto/tls"
 	"errors"
 	"fmt"
 	"io"
@@ -21,8 +19,8 @@ import (
 // Invitation is what a join command carries.
 type Invitation struct {
 	Server, CADigest, Namespace, Token string
-	// NodeName and Address may be empty.
-	NodeName, Address string
+	// Cluster, NodeName and Address may be empty.
+	Cluster, NodeName, Address string
 }
 
 var digestForm = regexp.MustCompile(`^sha256:[0-9a-f]{64}$`)
@@ -47,20 +45,22 @@ func Join(ctx context.Context, in Invitation, out io.Writer) error {
 		}
 		in.NodeName = strings.ToLower(name)
 	}
-	if err := LoadEnvironment(dir); err != nil {
+	var ca []byte
+	if err := reach(func() (err error) {
+		if ca, err = fetchCA(ctx, in.Server); err != nil {
+			return &tunnel.UnreachableError{URL: in.Server, Err: err}
+		}
+		return nil
+	}); err != nil {
 		return err
 	}
-	ca, err := fetchCA(ctx, in.Server)
-	if err != nil {
-		return &tunnel.UnreachableError{URL: in.Server, Err: err}
-	}
-	if got := fmt.Sprintf("sha256:%x", sha256.Sum256(ca)); got != in.CADigest {
+	if got := digestOf(ca); got != in.CADigest {
 		return fmt.Errorf(`the CA at %s has the digest %s, not %s, so the token was not sent: check the URL, or get a new line from "stockman join-command"`, in.Server, got, in.CADigest)
 	}
-	return Install(ctx, protocol.Bootstrap{
+	return install(ctx, protocol.Bootstrap{
 		Format: protocol.BootstrapFormat, Server: in.Server, CA: ca, Address: in.Address,
 		Enrolment: protocol.Enrolment{Namespace: in.Namespace, NodeName: in.NodeName, Token: in.Token},
-	}, out)
+	}, in.Cluster, out)
 }
 
 // fetchCA trusts nobody and sends nothing secret. Its caller checks the digest.
@@ -72,7 +72,8 @@ func fetchCA(ctx context.Context, server string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	transport := &http.Transport{Proxy: http.ProxyFromEnvironment, DisableKeepAlives: true, TLSClientConfig: &tls.Config{InsecureSkipVerify: true}}
+	transport := tunnel.Carrier()
+	transport.DisableKeepAlives = true
 	response, err := transport.RoundTrip(request)
 	if err != nil {
 		return nil, err

@@ -120,8 +120,22 @@ func (s *site) install(status int, want string, change func(*protocol.Bootstrap)
 	s.expect(status, want, string(protocol.JSON(bootstrap)), "/tmp/agent install")
 }
 
+// uninstall is the server's, for ns/m as it last enrolled, unless the change says otherwise.
+func (s *site) uninstall(status int, want string, change func(*protocol.Owner)) {
+	s.Helper()
+	key, _ := s.keys.Load("m")
+	owner := protocol.Owner{
+		Namespace: "ns", Machine: "m",
+		CA: fmt.Sprintf("sha256:%x", sha256.Sum256(s.ca.Cert)), Key: fmt.Sprintf("sha256:%x", sha256.Sum256(fmt.Append(nil, key))),
+	}
+	if change != nil {
+		change(&owner)
+	}
+	s.expect(status, want, string(protocol.JSON(owner)), "/tmp/agent uninstall -")
+}
+
 func (s *site) join(ca []byte) string {
-	return fmt.Sprintf("/tmp/agent join --server %s --ca-digest sha256:%x --namespace ns", s.url, sha256.Sum256(ca))
+	return fmt.Sprintf("/tmp/agent join --server %s --ca-digest sha256:%x --namespace ns --cluster prod", s.url, sha256.Sum256(ca))
 }
 
 // connected waits for a tunnel other than old.

@@ -70,7 +70,7 @@ func withoutOurs(table string) string {
 		}
 	}
 	ours := func(chain string) bool {
-		return strings.HasPrefix(chain, "KUBE-") || slices.Contains(pods, chain) || !shared && strings.HasPrefix(chain, "CNI-HOSTPORT-")
+		return strings.HasPrefix(chain, "KUBE-") || chain == "STOCKMAN-FORWARD" || slices.Contains(pods, chain) || !shared && strings.HasPrefix(chain, "CNI-HOSTPORT-")
 	}
 	var flush, unlink, drop []string
 	for _, chain := range chainLine.FindAllStringSubmatch(table, -1) {

@@ -3,13 +3,16 @@
 package podnet
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"net"
 	"os"
+	"os/exec"
 	"path/filepath"
+	"strings"
 
 	"github.com/moby/sys/atomicwriter"
 	"github.com/vishvananda/netlink"
@@ -34,6 +37,29 @@ func masquerade(ctx context.Context, pods, own string) error {
 	// The reply to a forwarded outside client must come back through this node.
 	tx.Add(&knftables.Rule{Chain: chain, Rule: fmt.Sprintf("ip saddr != %[1]s ip daddr %[1]s ip daddr != %[2]s masquerade fully-random", pods, own)})
 	return nft.Run(ctx, tx)
+}
+
+// forwardChain is also named where a host is wiped.
+const forwardChain = "STOCKMAN-FORWARD"
+
+// allowForwarding exempts pods from a FORWARD policy of DROP, such as ufw and Docker
+// set, which no table of our own can overrule. The host's own rules come first.
+func allowForwarding(ctx context.Context, pods string) error {
+	// A table that iptables cannot list is not one that it made.
+	listed, _ := exec.CommandContext(ctx, "iptables", "--wait", "-S", "FORWARD").Output()
+	if !bytes.Contains(listed, []byte("-P FORWARD DROP")) {
+		return nil
+	}
+	script := fmt.Sprintf("*filter\n:%[1]s - [0:0]\n-A %[1]s -s %[2]s -j ACCEPT\n-A %[1]s -d %[2]s -j ACCEPT\n", forwardChain, pods)
+	if jump := "-A FORWARD -j " + forwardChain + "\n"; !bytes.Contains(listed, []byte(jump)) {
+		script += jump
+	}
+	restore := exec.CommandContext(ctx, "iptables-restore", "--wait", "--noflush")
+	restore.Stdin = strings.NewReader(script + "COMMIT\n")
+	if said, err := restore.CombinedOutput(); err != nil {
+		return fmt.Errorf("let pods' traffic past iptables' FORWARD policy of DROP: %w: %s", err, bytes.TrimSpace(said))
+	}
+	return nil
 }
 
 // routeServices is for a host with no default route, as in an air gap. The kernel
@@ -68,6 +94,17 @@ type cniIPAM struct {
 	Type    string `json:"type"`
 	Subnet  string `json:"subnet"`
 	DataDir string `json:"dataDir"`
+}
+
+// holdPlace keeps containerd from giving pods another tool's network, such as
+// Podman's, until ours is written. It reads only the first file, and takes an empty
+// one for a network that is not ready.
+func holdPlace(path string) error {
+	files, _ := os.ReadDir(filepath.Dir(path)) // with no folder, there is no other network
+	if _, err := os.Stat(path); err == nil || len(files) == 0 {
+		return nil
+	}
+	return os.WriteFile(path, nil, 0o644)
 }
 
 func writeCNIConfig(path, subnet string, mtu int) error {

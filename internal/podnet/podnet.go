@@ -58,6 +58,9 @@ func Main(ctx context.Context, args []string) error {
 }
 
 func run(ctx context.Context, o options) error {
+	if err := holdPlace(o.cniConfig); err != nil {
+		return err
+	}
 	if err := os.Setenv("NODE_NAME", o.node); err != nil { // flannel takes it no other way
 		return err
 	}
@@ -94,7 +97,7 @@ func run(ctx context.Context, o options) error {
 	}
 	pods, own := config.Network.String(), network.Lease().Subnet.String()
 	prepareHost := func() error {
-		return errors.Join(masquerade(ctx, pods, own), routeServices(o.services, uplink.Iface.Index, uplink.IfaceAddr))
+		return errors.Join(masquerade(ctx, pods, own), allowForwarding(ctx, pods), routeServices(o.services, uplink.Iface.Index, uplink.IfaceAddr))
 	}
 	if err := prepareHost(); err != nil {
 		return err
@@ -111,7 +114,7 @@ func run(ctx context.Context, o options) error {
 	go func() { ended <- health.Serve(listener) }()
 	go func() { network.Run(ctx); ended <- errors.New("flannel's backend stopped") }()
 
-	// A firewall's reload may flush the rule, and a network's the route.
+	// A firewall's reload may flush the rules, and a network's the route.
 	for tick := time.Tick(time.Minute); ; {
 		select {
 		case err := <-ended:

@@ -19,14 +19,18 @@ const (
 )
 
 // disk checks each file system once, under the names of all its folders.
-func (h host) disk() (found []protocol.Finding) {
+func (h host) disk(etcd bool) (found []protocol.Finding) {
 	type disk struct {
 		folders []string
 		state   unix.Statfs_t
 	}
 	var disks []*disk
 	byMount := map[[2]uint64]*disk{}
-	for _, folder := range []string{h.dir, "/var/lib/containerd", "/var/lib/kubelet"} {
+	folders := []string{h.dir, "/var/lib/containerd", "/var/lib/kubelet"}
+	if etcd {
+		folders = append(folders, h.etcdDir())
+	}
+	for _, folder := range folders {
 		there := folder
 		for !h.has(there) && there != filepath.Dir(there) {
 			there = filepath.Dir(there)
@@ -49,20 +53,23 @@ func (h host) disk() (found []protocol.Finding) {
 	return found
 }
 
+func (h host) etcdDir() string { return filepath.Join(h.dir, "etcd") }
+
 func (h host) judge(folders string, state unix.Statfs_t) (found []protocol.Finding) {
 	say := func(kind func(string, string, ...any) []protocol.Finding, format string, args ...any) {
 		found = append(found, kind("disk", "the disk of %s "+format, append([]any{folders}, args...)...)...)
 	}
+	onlyEtcd := folders == h.etcdDir() // nothing runs from that disk, and no kubelet watches it
 	if state.Flags&unix.ST_RDONLY != 0 {
 		say(problem, "is read-only: mount it for writing")
 	}
-	if state.Flags&unix.ST_NOEXEC != 0 {
+	if state.Flags&unix.ST_NOEXEC != 0 && !onlyEtcd {
 		say(problem, "is mounted noexec, and programs run from it: mount it with exec")
 	}
 	switch {
 	case state.Bavail*uint64(state.Bsize) < minFree:
 		say(problem, "has less than %d GiB free: free some space", minFree>>30)
-	case 100*state.Bavail < evictsBelow*state.Blocks && !h.has("/run/stockman-local-machine"):
+	case 100*state.Bavail < evictsBelow*state.Blocks && !onlyEtcd && !h.has("/run/stockman-local-machine"):
 		say(warning, "has less than %d%% free, so the kubelet may evict pods: free some space", evictsBelow)
 	}
 	if state.Files > 0 && state.Ffree < minInodes { // some file systems do not count them

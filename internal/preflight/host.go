@@ -69,6 +69,9 @@ var traces = []struct{ folder, owner string }{
 	{"/var/lib/kubelet", "a kubelet"}, {"/var/log/pods", "a kubelet"}, {"/var/lib/containerd", "containerd"},
 }
 
+// ownNetwork is the pod network's file. containerd takes the first in that folder.
+const ownNetwork = "/etc/cni/net.d/10-stockman.conflist"
+
 func (h host) kubernetes(running map[string]bool) (found []protocol.Finding) {
 	programs := slices.DeleteFunc([]string{"containerd", "dockerd", "kubelet", "k3s-server", "k3s-agent", "rke2", "k0s"}, func(name string) bool { return !running[name] })
 	if len(programs) > 0 {
@@ -81,13 +84,13 @@ func (h host) kubernetes(running map[string]bool) (found []protocol.Finding) {
 			data = append(data, trace.folder+" (of "+trace.owner+")")
 		}
 	}
-	for _, path := range h.list("/etc/cni/net.d") {
-		if slices.Contains([]string{".conf", ".conflist", ".json"}, filepath.Ext(path)) {
-			data = append(data, path+" (of a pod network)")
-		}
-	}
 	if len(data) > 0 {
 		found = append(found, problem("kubernetes", "it holds another Kubernetes' or container runtime's data, in %s: uninstall that or move it away, or use another host", strings.Join(data, ", "))...)
+	}
+	for _, path := range h.list(filepath.Dir(ownNetwork)) {
+		if path < ownNetwork && slices.Contains([]string{".conf", ".conflist", ".json"}, filepath.Ext(path)) {
+			found = append(found, problem("kubernetes", "pods would get another network in place of the cluster's: delete %s, or use another host", path)...)
+		}
 	}
 	return found
 }

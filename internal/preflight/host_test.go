@@ -14,6 +14,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"stockman.dev/stockman/internal/protocol"
+	"stockman.dev/stockman/internal/testenv"
 )
 
 type files map[string]string
@@ -92,8 +93,9 @@ func TestEachFaultIsNamed(t *testing.T) {
 		{files{"/etc/kubernetes/manifests/.kubelet-keep": "", "/var/lib/containerd/lost+found/x": ""}, nil},
 		{
 			files{"/var/lib/rancher/k3s/server/token": "", "/etc/cni/net.d/10-calico.conflist": ""},
-			[]string{"kubernetes: /var/lib/rancher/k3s (of k3s), /etc/cni/net.d/10-calico.conflist"},
+			[]string{"kubernetes: /var/lib/rancher/k3s (of k3s)", "kubernetes: delete /etc/cni/net.d/10-calico.conflist"},
 		},
+		{files{"/etc/cni/net.d/87-podman-bridge.conflist": ""}, nil},
 		{
 			files{"/proc/7/comm": "containerd", "/var/lib/etcd/member/x": "", "/sys/fs/selinux/enforce": "1", "/proc/8/comm": "firewalld", "/sbin/runc": gone},
 			[]string{"kubernetes: runs containerd", "kubernetes: /var/lib/etcd", "selinux: enforcing", "firewalld: disable", "packages: apt-get install runc"},
@@ -124,6 +126,19 @@ func TestDiskIsJudged(t *testing.T) {
 		state.Bsize = 1 << 20
 		if got := (host{root: t.TempDir()}).judge("/var", state); !shows(got, slices.DeleteFunc([]string{want}, func(s string) bool { return s == "" })...) {
 			t.Errorf("got %q, want %q", lines(got), want)
+		}
+	}
+}
+
+func TestEtcdsOwnDiskIsCheckedOnAMember(t *testing.T) {
+	testenv.NeedRoot(t)
+	h := fakeHost(t, files{protocol.AgentDir + "/etcd/x": ""})
+	must(t, unix.Mount("tmpfs", h.path(h.etcdDir()), "tmpfs", unix.MS_NOEXEC, "size=1m,nr_inodes=0"))
+	t.Cleanup(func() { must(t, unix.Unmount(h.path(h.etcdDir()), unix.MNT_DETACH)) })
+	for member, want := range map[bool][]string{false: nil, true: {"disk: /etcd has less than 2 GiB"}} {
+		got := slices.DeleteFunc(h.disk(member), func(f protocol.Finding) bool { return strings.Contains(f.Message, "kubelet") })
+		if !shows(got, want...) {
+			t.Errorf("member %t: got %q", member, lines(got))
 		}
 	}
 }

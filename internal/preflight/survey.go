@@ -143,7 +143,7 @@ func (s *Surveyor) checkHost(ctx context.Context, want protocol.HostSurvey, addr
 	// A host that is another's is left as it is.
 	packages := s.checkPackages(want.Packages && len(others) == 0, say)
 	return slices.Concat(
-		others, checkAddress(address), ports, s.checkClock(), h.cgroups(), h.kernel(want.Ports), h.swap(), h.disk(),
+		others, checkAddress(address), ports, s.checkClock(), h.cgroups(), h.kernel(want.Ports), h.swap(), h.disk(want.Etcd),
 		h.selinux(), firewalld(running), h.networkManager(running), h.resolver(), packages, h.boot(),
 	)
 }

@@ -115,7 +115,7 @@ until [ -e go ]; do sleep 0.01; done; cp sbin/nft sbin/runc`})
 		t.Error("it ran apt-get")
 	}
 	s.Start(protocol.Survey{ID: "allowed", Host: &protocol.HostSurvey{Packages: true}}, "127.0.0.1")
-	s.await(t, "installing host packages with apt-get: runc")
+	s.await(t, "installing host packages with apt-get: runc conntrack")
 	must(t, os.WriteFile(filepath.Join(s.host.root, "go"), nil, 0o600))
 	s.await(t, "")
 }

@@ -13,6 +13,7 @@ import (
 	"net"
 	"net/http"
 	"net/http/httptrace"
+	"os"
 	"strings"
 	"sync"
 	"time"
@@ -61,12 +62,7 @@ func Dial(ctx context.Context, url string, pinned []byte, identity tls.Certifica
 	}
 	ctx, cancel := context.WithTimeout(ctx, HandshakeTimeout)
 	defer cancel()
-	socket, address, err := dialSocket(ctx, url, roots)
-	if _, unknown := errors.AsType[x509.UnknownAuthorityError](err); unknown {
-		// An ingress has a certificate that the host trusts. It only carries the
-		// bytes: the handshake inside is still against the pinned CA.
-		socket, address, err = dialSocket(ctx, url, nil)
-	}
+	socket, address, err := dialSocket(ctx, url)
 	if err != nil {
 		return nil, "", &UnreachableError{url, err}
 	}
@@ -85,14 +81,29 @@ func Dial(ctx context.Context, url string, pinned []byte, identity tls.Certifica
 	return conn, address, nil
 }
 
-func dialSocket(ctx context.Context, url string, roots *x509.CertPool) (*websocket.Conn, string, error) {
-	transport := &http.Transport{Proxy: http.ProxyFromEnvironment, TLSClientConfig: &tls.Config{RootCAs: roots, MinVersion: tls.VersionTLS12}}
+// Carrier returns a transport that trusts nobody: what it carries must prove
+// itself. So neither the name by which a host knows the server matters, nor the
+// certificate of an ingress.
+func Carrier() *http.Transport {
+	transport := &http.Transport{TLSClientConfig: &tls.Config{InsecureSkipVerify: true, MinVersion: tls.VersionTLS12}}
+	if HasProxy() { // net/http reads the variables only once, and an installer may yet set them
+		transport.Proxy = http.ProxyFromEnvironment
+	}
+	return transport
+}
+
+// HasProxy reports whether the environment names a proxy for the way to a server.
+func HasProxy() bool { return os.Getenv("HTTPS_PROXY")+os.Getenv("https_proxy") != "" }
+
+func dialSocket(ctx context.Context, server string) (*websocket.Conn, string, error) {
+	transport := Carrier()
 	defer transport.CloseIdleConnections()
 	var address string
 	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotConn: func(got httptrace.GotConnInfo) {
 		address, _, _ = net.SplitHostPort(got.Conn.LocalAddr().String())
 	}})
-	socket, _, err := websocket.Dial(ctx, url+Path, &websocket.DialOptions{HTTPClient: &http.Client{Transport: transport}}) //nolint:bodyclose // the library does
+	client := &http.Client{Transport: transport, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
+	socket, _, err := websocket.Dial(ctx, server+Path, &websocket.DialOptions{HTTPClient: client}) //nolint:bodyclose // the library does
 	return socket, address, err
 }
 

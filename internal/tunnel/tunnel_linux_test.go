@@ -2,13 +2,10 @@ package tunnel_test
 
 import (
 	"crypto/tls"
-	"encoding/pem"
 	"errors"
 	"io"
 	"net/http"
 	"net/http/httptest"
-	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -35,17 +32,16 @@ func TestIngressCarriesTheTunnelButCannotPoseAsTheServer(t *testing.T) {
 	}
 	ca, server := newIdentity()
 	otherCA, agent := newIdentity()
+	// The ingress has a certificate that nobody trusts.
+	proved := make(chan bool, 2)
 	ingress := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if peer, err := tunnel.Accept(w, r, server); err == nil {
+		peer, err := tunnel.Accept(w, r, server)
+		if proved <- err == nil; err == nil {
 			defer peer.Close()
 			_, _ = io.WriteString(peer, peer.Purpose)
 		}
 	}))
 	defer ingress.Close()
-	// A process reads the host's trust once, so no other test here may.
-	trust := filepath.Join(t.TempDir(), "trust.pem")
-	must(os.WriteFile(trust, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: ingress.Certificate().Raw}), 0o600))
-	t.Setenv("SSL_CERT_FILE", trust)
 
 	conn, address, err := tunnel.Dial(t.Context(), ingress.URL, ca, agent, tunnel.Enrol)
 	must(err)
@@ -57,5 +53,9 @@ func TestIngressCarriesTheTunnelButCannotPoseAsTheServer(t *testing.T) {
 	_, _, err = tunnel.Dial(t.Context(), ingress.URL, otherCA, agent, tunnel.Enrol)
 	if _, refused := errors.AsType[*tls.CertificateVerificationError](err); !refused || strings.Contains(err.Error(), "WebSocket") {
 		t.Errorf("the handshake inside should have failed; got %v", err)
+	}
+	// A token is sent only on a connection that has been made.
+	if first, second := <-proved, <-proved; !first || second {
+		t.Errorf("the server got a connection: %t, and the impostor: %t", first, second)
 	}
 }

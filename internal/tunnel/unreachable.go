@@ -5,6 +5,7 @@ import (
 	"crypto/x509"
 	"errors"
 	"fmt"
+	"io"
 	"net"
 	"net/url"
 	"syscall"
@@ -34,11 +35,11 @@ func (e *UnreachableError) Cause() string {
 		return fmt.Sprintf("DNS does not resolve %s; check this host's resolver, and the server's --url", dns.Name)
 	}
 	if invalid, ok := errors.AsType[x509.CertificateInvalidError](err); ok && invalid.Reason == x509.Expired {
-		return fmt.Sprintf("by this host's clock, which says %s, the server's certificate is not valid (it is from %s to %s); set the clock, or renew the certificate",
+		return fmt.Sprintf("by this host's clock, which says %s, the server's certificate is not valid (it is from %s to %s); set the clock",
 			now.UTC().Format(time.DateOnly), invalid.Cert.NotBefore.UTC().Format(time.DateTime), invalid.Cert.NotAfter.UTC().Format(time.DateTime+" MST"))
 	}
 	if bad, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
-		return fmt.Sprintf("its certificate is not trusted (%v); check the server's --url, and that this host trusts the issuer of any certificate given to the server", bad.Err)
+		return fmt.Sprintf("its certificate is not trusted (%v); it is not the server whose CA this host was given, so check the server's --url", bad.Err)
 	}
 	timeout, isNet := errors.AsType[net.Error](err)
 	switch {
@@ -46,6 +47,8 @@ func (e *UnreachableError) Cause() string {
 		return "connection refused; check that the server runs, and its --listen and --url"
 	case errors.Is(err, syscall.EHOSTUNREACH), errors.Is(err, syscall.ENETUNREACH):
 		return "there is no route to it; check the routes and firewalls on the way, and the server's --url"
+	case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF):
+		return "it hung up with no answer; try again, or see the server's log"
 	case isNet && timeout.Timeout():
 		return "the connection timed out; check the firewalls on the way, and the server's --url"
 	}

@@ -7,6 +7,7 @@ import (
 	"io"
 	"log"
 	"net"
+	"net/http"
 	"net/http/httptest"
 	"strings"
 	"testing"
@@ -19,13 +20,13 @@ func TestEachWayOfMissingTheServerIsNamed(t *testing.T) {
 	// To this host, a server whose clock is two days ahead is its own clock two days behind.
 	ahead := time.Now().Add(48 * time.Hour)
 	ca, caErr := pki.NewCA("server", time.Now())
-	pair, issueErr := ca.Issue(pki.Request{Hosts: []string{"127.0.0.1"}, Life: time.Hour}, ahead)
+	pair, issueErr := ca.Issue(pki.Request{Hosts: []string{ServerName}, Life: time.Hour}, ahead)
 	cert, err := pair.TLS()
 	if err := errors.Join(caErr, issueErr, err); err != nil {
 		t.Fatal(err)
 	}
 	serve := func(certs ...tls.Certificate) *httptest.Server {
-		server := httptest.NewUnstartedServer(nil)
+		server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { _, _ = Accept(w, r, cert) }))
 		server.TLS, server.Config.ErrorLog = &tls.Config{Certificates: certs}, log.New(io.Discard, "", 0)
 		server.StartTLS()
 		t.Cleanup(server.Close)
@@ -39,7 +40,7 @@ func TestEachWayOfMissingTheServerIsNamed(t *testing.T) {
 			t.Errorf("got %v, want %q", err, want)
 		}
 	}
-	for want, err := range map[string]error{"timed out": context.DeadlineExceeded, "DNS does not resolve a.example": &net.DNSError{Name: "a.example"}} {
+	for want, err := range map[string]error{"hung up": io.EOF, "timed out": context.DeadlineExceeded, "DNS does not resolve a.example": &net.DNSError{Name: "a.example"}} {
 		if got := (&UnreachableError{Err: err}).Cause(); !strings.Contains(got, want) {
 			t.Errorf("got %q, want %q", got, want)
 		}

@@ -112,6 +112,10 @@ func TestAServerForOtherHosts(t *testing.T) {
 			return nil
 		})
 		expireCertificates(t, s.Home.Store())
+		old, err := theirCA.Issue(pki.Request{Hosts: []string{servedAddress}, Life: time.Hour}, time.Now().Add(-48*time.Hour))
+		rig.Must(t, err)
+		s.File(t, "my cert.pem", string(old.Cert))
+		s.File(t, "my key.pem", string(old.Key))
 		s.File(t, "my server.yaml", "tls-cert: my cert.pem\n")
 
 		systemd, err := net.ListenPacket("unixgram", "@stockman-test-notify")

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/opencontainers/go-digest"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -83,10 +84,13 @@ func (r *reconciler) clean(ctx context.Context, m *v1.Machine, forced bool) erro
 	switch {
 	case err == nil:
 		wipe := protocol.Wipe{Namespace: m.Namespace, Machine: m.Name}
-		if err := agent.Order(ctx, protocol.RouteWipe, wipe); err != nil {
-			return err
+		if err = agent.Order(ctx, protocol.RouteWipe, wipe); err == nil {
+			err = agent.Order(ctx, protocol.RouteLeave, wipe)
 		}
-		return agent.Order(ctx, protocol.RouteLeave, wipe)
+		if err != nil && ctx.Err() != nil {
+			return fmt.Errorf("its agent did not answer, or finish, within %s", limit)
+		}
+		return err
 	case m.Spec.SSH == nil:
 		return fmt.Errorf("%w: bring the host back", err)
 	}
@@ -95,7 +99,11 @@ func (r *reconciler) clean(ctx context.Context, m *v1.Machine, forced bool) erro
 		return err
 	}
 	defer host.Close()
-	return host.Uninstall(ctx, m.Namespace, m.Name)
+	owner := protocol.Owner{Namespace: m.Namespace, Machine: m.Name, CA: digest.FromBytes(r.CA).String()}
+	if identity := m.Status.Identity; identity != nil {
+		owner.Key = string(identity.PublicKey)
+	}
+	return host.Uninstall(ctx, owner)
 }
 
 // sayWhatIsLeft stores the Event itself, since a recorder's may be dropped, or

@@ -1,7 +1,11 @@
 package host
 
 import (
+	"encoding/json"
 	"errors"
+	"fmt"
+	"net"
+	"net/http"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -18,6 +22,8 @@ import (
 	v1 "stockman.dev/stockman/api/v1"
 	"stockman.dev/stockman/internal/home"
 	"stockman.dev/stockman/internal/hub"
+	"stockman.dev/stockman/internal/protocol"
+	"stockman.dev/stockman/internal/tunnel"
 )
 
 // sshMachine has no Secret, so its host is never dialled.
@@ -110,6 +116,24 @@ func TestAHostThatCannotBeCleanedWaitsToBeForced(t *testing.T) {
 			wantParts(t, events.Items[0].Message, "host 127.0.0.1", "stockman-agent uninstall team/a", cause)
 		})
 	}
+}
+
+func TestAnAgentThatDoesNotAnswerIsSaidNotTo(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		m := sshMachine("a")
+		m.Status.Identity = &v1.MachineIdentity{ID: "m-1"}
+		r := newReconciler(t, m)
+		near, far := net.Pipe()
+		go tunnel.Answer(t.Context(), far, http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
+			if strings.HasSuffix(protocol.RouteReports, request.URL.Path) {
+				_ = errors.Join(json.NewEncoder(w).Encode(protocol.Report{Seq: 1}), http.NewResponseController(w).Flush())
+			}
+			<-t.Context().Done()
+		}))
+		go func() { _ = r.Hub.Serve(t.Context(), m.ID(), near, func() {}) }()
+		synctest.Wait()
+		wantParts(t, fmt.Sprint(r.clean(t.Context(), m, true)), "its agent did not answer, or finish, within 15s")
+	})
 }
 
 func TestRecordedKeys(t *testing.T) {

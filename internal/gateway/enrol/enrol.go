@@ -48,7 +48,7 @@ var racing = wait.Backoff{Steps: 60, Duration: 10 * time.Millisecond, Jitter: 20
 func lostRace(err error) bool { return apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) }
 
 // Enrol answers with a certificate on the key that proof has proved. Repeating
-// it with the same key uses nothing up. An error's text is fit for the agent.
+// it with the same key uses nothing up. Only a Refusal is for the agent.
 func (r *Registrar) Enrol(ctx context.Context, request protocol.Enrolment, proof *x509.Certificate, now time.Time) (protocol.Enrolled, error) {
 	find := r.claim
 	if request.Machine == "" {

@@ -64,6 +64,14 @@ func (s *scene) refused(err error, want string) {
 	}
 }
 
+// verdict also wants the error to be final.
+func (s *scene) verdict(err error, want string) {
+	s.Helper()
+	if s.refused(err, want); !errors.As(err, new(enrol.Refusal)) {
+		s.Errorf("%v is not a Refusal", err)
+	}
+}
+
 func (s *scene) parse(text []byte, err error) *x509.Certificate {
 	s.Helper()
 	s.must(err)
@@ -119,7 +127,7 @@ func TestTokenIsLimited(t *testing.T) {
 			s := newScene(t, c.change)
 			uses := len(s.token.Status.UsedBy)
 			_, err := s.enrol(s.newProof())
-			s.refused(err, c.want)
+			s.verdict(err, c.want)
 			if s.reload(); s.machine.ID() != "" || len(s.token.Status.UsedBy) != uses {
 				t.Error("a refusal changed the store")
 			}

@@ -3,10 +3,10 @@ package enrol
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -23,7 +23,7 @@ func (r *Registrar) join(ctx context.Context, request protocol.Enrolment, key v1
 	}
 	cluster, node := token.Spec.ClusterName, request.NodeName
 	if len(validation.IsDNS1123Subdomain(node)) > 0 || len(node) > validation.DNS1123LabelMaxLength {
-		return nil, fmt.Errorf("%.80q cannot be a node's name: give one of at most 63 lower-case letters, digits, '-' and '.' with --name", node)
+		return nil, refuse("%.80q cannot be a node's name: give one of at most 63 lower-case letters, digits, '-' and '.' with --name", node)
 	}
 	var list v1.MachineList
 	if r.Client.List(ctx, &list, client.InNamespace(token.Namespace)) != nil {
@@ -36,7 +36,7 @@ func (r *Registrar) join(ctx context.Context, request protocol.Enrolment, key v1
 		case holds(m, key) && wanted:
 			return m, nil
 		case holds(m, key):
-			return nil, fmt.Errorf("this host is machine %s of cluster %s already: run \"stockman machine remove %[1]s\" first", m.Name, m.Spec.ClusterName)
+			return nil, refuse("this host is machine %s of cluster %s already: run \"stockman machine remove %[1]s\" first", m.Name, m.Spec.ClusterName)
 		case wanted:
 			named = m
 		}
@@ -44,7 +44,7 @@ func (r *Registrar) join(ctx context.Context, request protocol.Enrolment, key v1
 	if named == nil {
 		name := cluster + "-" + node
 		if slices.ContainsFunc(list.Items, func(m v1.Machine) bool { return m.Name == name }) {
-			return nil, fmt.Errorf("there is a machine %s already: give this host another name with --name", name)
+			return nil, refuse("there is a machine %s already: give this host another name with --name", name)
 		}
 		if named, err = r.create(ctx, token, name, node, key, now); err != nil {
 			return nil, err
@@ -75,7 +75,9 @@ func (r *Registrar) create(ctx context.Context, token *v1.JoinToken, name, node 
 		return nil, err
 	}
 	// A Machine that admission would refuse must not cost a use.
-	if err := r.Client.Create(ctx, m.DeepCopy(), client.DryRunAll); err != nil {
+	if err := r.Client.Create(ctx, m.DeepCopy(), client.DryRunAll); apierrors.IsInvalid(err) || apierrors.IsForbidden(err) || apierrors.IsBadRequest(err) {
+		return nil, Refusal(err.Error())
+	} else if err != nil {
 		return nil, err
 	}
 	if err := r.count(ctx, token, use); err != nil {
@@ -88,7 +90,7 @@ func (r *Registrar) create(ctx context.Context, token *v1.JoinToken, name, node 
 func (r *Registrar) fitToCluster(ctx context.Context, m *v1.Machine, poolName string) error {
 	var cluster v1.Cluster
 	if err := r.get(ctx, m.Namespace, m.Spec.ClusterName, &cluster); errors.Is(err, errUnknown) || cluster.DeletionTimestamp != nil {
-		return fmt.Errorf("cluster %s has been deleted", m.Spec.ClusterName)
+		return refuse("cluster %s has been deleted", m.Spec.ClusterName)
 	} else if err != nil || poolName == "" {
 		return err
 	}
@@ -108,5 +110,5 @@ func Pool(cluster *v1.Cluster, name string) (*v1.Pool, error) {
 			return &spec.Pools[at], nil
 		}
 	}
-	return nil, fmt.Errorf("cluster %s has no join pool %.40q: add one with \"join: {}\", or give --roles in place of --pool", cluster.Name, name)
+	return nil, refuse("cluster %s has no join pool %.40q: add one with \"join: {}\", or give --roles in place of --pool", cluster.Name, name)
 }

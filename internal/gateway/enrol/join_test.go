@@ -87,7 +87,7 @@ func TestARefusedJoinChangesNothing(t *testing.T) {
 		t.Run(c.name, func(t *testing.T) {
 			s := newJoin(t, c.change)
 			_, err := s.enrol(s.newProof())
-			s.refused(err, c.want)
+			s.verdict(err, c.want)
 			if s.reload(); s.machine.ID() != "" || len(s.token.Status.UsedBy) > 0 || len(s.made()) > 0 {
 				t.Error("a refusal changed the store")
 			}

@@ -32,12 +32,20 @@ func splitToken(text string) (name, secret string) {
 	return text[:max(at, 0)], text[at+1:]
 }
 
+// Refusal is a verdict that trying again will not change. An agent acts on one,
+// as by giving up a key that it has just made.
+type Refusal string
+
+func (r Refusal) Error() string { return string(r) }
+
+func refuse(format string, args ...any) error { return Refusal(fmt.Sprintf(format, args...)) }
+
 // errUnknown does not say which part was wrong, to one who has proved nothing.
-var errUnknown = errors.New("the token is not valid, or has been revoked")
+var errUnknown error = Refusal("the token is not valid, or has been revoked")
 
 var (
-	errStore        = errors.New("the server's store does not answer")
-	errOtherMachine = errors.New("the token is not for this machine")
+	errStore              = errors.New("the server's store does not answer")
+	errOtherMachine error = Refusal("the token is not for this machine")
 )
 
 func checkSecret(token *v1.JoinToken, secret string) error {
@@ -62,19 +70,19 @@ func checkLimits(token *v1.JoinToken, machine *v1.Machine, use v1.TokenUse, now 
 	pool := machine.Labels[v1.LabelPool]
 	switch spec := token.Spec; {
 	case now.After(spec.Expires.Time):
-		return errors.New("the token has expired" + another)
+		return Refusal("the token has expired" + another)
 	case spec.ClusterName != machine.Spec.ClusterName || spec.MachineName != "" && spec.MachineName != machine.Name:
 		return errOtherMachine
 	case machine.DeletionTimestamp != nil:
-		return fmt.Errorf("machine %s is being removed; its name is free once it has gone", machine.Name)
+		return refuse("machine %s is being removed; its name is free once it has gone", machine.Name)
 	case machine.Status.Identity != nil:
-		return fmt.Errorf("another agent has enrolled as machine %s: %s", machine.Name, rename)
+		return refuse("another agent has enrolled as machine %s: %s", machine.Name, rename)
 	case spec.MachineName == "" && (machine.Spec.Join == nil || pool != "" && pool != spec.PoolName):
-		return fmt.Errorf("%w, as %s is kept for another host: %s", errOtherMachine, machine.Name, rename)
+		return refuse("%s, as %s is kept for another host: %s", errOtherMachine, machine.Name, rename)
 	case slices.ContainsFunc(machine.Spec.Roles, func(role v1.Role) bool { return !spec.Roles.Has(role) }):
-		return fmt.Errorf("the token does not allow this machine's roles, %s%s", machine.Spec.Roles, another)
+		return refuse("the token does not allow this machine's roles, %s%s", machine.Spec.Roles, another)
 	case len(token.Status.UsedBy) >= int(spec.Uses) && counted(token, use) < 0:
-		return errors.New("the token has been used up" + another)
+		return Refusal("the token has been used up" + another)
 	}
 	return nil
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/opencontainers/go-digest"
 	"golang.org/x/crypto/ssh"
 
+	"stockman.dev/stockman/internal/agent/identity"
 	"stockman.dev/stockman/internal/home"
 	"stockman.dev/stockman/internal/protocol"
 
@@ -37,7 +38,7 @@ const uploadPrefix = protocol.AgentDir + "-upload"
 // in single quotes. So each is one line with no single quote, backslash or "!".
 // Whatever a user wrote arrives on standard input.
 const (
-	inspectScript = `test -e ` + protocol.AgentDir + `/` + protocol.BootstrapFile + ` && installed=yes; ` +
+	inspectScript = `test -e ` + protocol.AgentDir + `/` + identity.KeyFile + ` && installed=yes; ` +
 		`echo "stockman:$(uname -m):$installed:$(sha256sum 2>/dev/null ` + protocol.AgentProgram + `)"`
 
 	// A line for the agent comes first, and then the agent unless the host has it.
@@ -45,7 +46,7 @@ const (
 	uploadScript = `dir=$(LC_ALL=C mktemp -d ` + uploadPrefix + `.XXXXXX) || exit 91; trap "rm -rf $dir" EXIT; trap exit HUP INT PIPE TERM; ` +
 		`agent=$dir/stockman-agent; LC_ALL=C cat >$agent && chmod 700 $agent || exit 91; test "$(sha256sum <$agent)" = "%s  -" || exit 92; `
 	installScript   = `printf %s "$line" | $agent install`
-	uninstallScript = `$agent uninstall "$line"`
+	uninstallScript = `printf %s "$line" | $agent uninstall -`
 )
 
 // Exit statuses of uploadScript, and the shell's for a program that it cannot run.
@@ -60,7 +61,8 @@ var inspected = regexp.MustCompile(`stockman:([^:\n]*):(yes)?:([0-9a-f]{64})?`)
 
 // Host is a host on which commands can be run as root.
 type Host struct {
-	// Installed is true if the host has an agent's state, whichever Machine's.
+	// Installed is true if the host has an agent's key, whichever Machine's. With
+	// that alone, an install that was cut short can go on.
 	Installed bool
 
 	peer
@@ -129,8 +131,8 @@ func (h *Host) Install(ctx context.Context, bootstrap protocol.Bootstrap) error 
 
 // Uninstall removes a Machine's agent and all that it has put on the host. A host
 // that is another Machine's holds nothing of this one's, and is left alone.
-func (h *Host) Uninstall(ctx context.Context, namespace, machine string) error {
-	result, err := h.runAgent(ctx, uninstallScript, []byte(namespace+"/"+machine))
+func (h *Host) Uninstall(ctx context.Context, owner protocol.Owner) error {
+	result, err := h.runAgent(ctx, uninstallScript, bytes.TrimSpace(protocol.JSON(owner)))
 	if err != nil || result.status == 0 || result.status == protocol.ExitForeign {
 		return err
 	}

@@ -20,9 +20,12 @@ import (
 	"golang.org/x/crypto/ssh/agent"
 
 	v1 "stockman.dev/stockman/api/v1"
+	"stockman.dev/stockman/internal/agent/identity"
 	"stockman.dev/stockman/internal/protocol"
 	"stockman.dev/stockman/internal/testenv"
 )
+
+var owner = protocol.Owner{Namespace: "team", Machine: bootstrap.Machine, CA: "sha256:ca", Key: "sha256:key"}
 
 func noUploadIsLeft() error {
 	if left := must(filepath.Glob(uploadPrefix + "*")); len(left) > 0 {
@@ -39,9 +42,9 @@ func TestInstallAndUninstallRunAsRoot(t *testing.T) {
 		host, err := s.Dial(t.Context(), Route{Host: d.Server})
 		check(t, err)
 		check(t, host.Install(t.Context(), bootstrap))
-		check(t, host.Uninstall(t.Context(), "team", bootstrap.Machine))
+		check(t, host.Uninstall(t.Context(), owner))
 		host.Close()
-		want := fmt.Sprintf("0 install %s\n0 uninstall team/%s \n", protocol.JSON(bootstrap), bootstrap.Machine)
+		want := fmt.Sprintf("0 install %s\n0 uninstall - %s\n", protocol.JSON(bootstrap), protocol.JSON(owner))
 		if got := s.read("calls"); got != want || host.Installed {
 			t.Errorf("as %s: installed %v, and the calls were\n%swant\n%s", d.Login.User, host.Installed, got, want)
 		}
@@ -60,7 +63,7 @@ func TestAFullDiskStopsOnlyAnUpload(t *testing.T) {
 	route := Route{Host: s.sshd().Server}
 	check(t, os.Mkdir(protocol.AgentDir, 0o700))
 	check(t, os.WriteFile(protocol.AgentProgram, []byte(standIn+"# older"), 0o700))
-	check(t, os.WriteFile(filepath.Join(protocol.AgentDir, protocol.BootstrapFile), nil, 0o600))
+	check(t, os.WriteFile(filepath.Join(protocol.AgentDir, identity.KeyFile), nil, 0o600))
 	check(t, syscall.Mount("", "/var/lib", "", syscall.MS_REMOUNT, "size=3200k"))
 	s.wantError(s.install(route), NotUploaded, "host "+route.Host.Address, "full disk", "/var/lib")
 	check(t, noUploadIsLeft())
@@ -69,7 +72,7 @@ func TestAFullDiskStopsOnlyAnUpload(t *testing.T) {
 	host, err := s.Dial(t.Context(), route)
 	check(t, err)
 	defer host.Close()
-	if check(t, host.Uninstall(t.Context(), "team", "a")); !host.Installed || s.read("calls") != "0 uninstall team/a \n" {
+	if check(t, host.Uninstall(t.Context(), owner)); !host.Installed || s.read("calls") != fmt.Sprintf("0 uninstall - %s\n", protocol.JSON(owner)) {
 		t.Errorf("installed %v, calls %q", host.Installed, s.read("calls"))
 	}
 }
@@ -88,7 +91,7 @@ func TestTheAgentsFailuresAreToldApart(t *testing.T) {
 	s.wantError(act(`yes "$(printf '\033[2J')" | head -c 1000000 >&2; exit 1`), Failed, "cannot install")
 	s.wantError(act(`cat /run/site/calls >&2; exit 1`), Failed, "TOKEN")
 	s.wantError(act(`echo "Error: it is team/b" >&2; exit 4`), Foreign, "it is team/b")
-	check(t, host.Uninstall(t.Context(), "team", "a"))
+	check(t, host.Uninstall(t.Context(), owner))
 	check(t, syscall.Mount("", "/var/lib", "", syscall.MS_REMOUNT|syscall.MS_NOEXEC, ""))
 	s.wantError(act(""), NotUploaded, "noexec")
 	check(t, noUploadIsLeft())
