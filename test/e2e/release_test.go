@@ -10,7 +10,6 @@ import (
 	"strings"
 	"testing"
 
-	"stockman.dev/stockman/internal/home"
 	"stockman.dev/stockman/internal/testenv"
 	"stockman.dev/stockman/test/mirror"
 	"stockman.dev/stockman/test/rig"
@@ -34,16 +33,13 @@ func TestRelease(t *testing.T) {
 	minor := version[:strings.LastIndex(version, ".")]
 	m.File("/release/stable-"+minor[1:]+".txt", []byte(version+"\n"))
 
-	settings := home.DefaultSettings()
-	settings.ReleaseMirror = strings.Replace(m.URL, "//", "//user:hunter2@", 1)
-	rig.Must(t, site.Home.Claim())
-	rig.Must(t, site.Home.SaveSettings(settings))
+	config := site.File(t, "server.yaml", "release-mirror: "+strings.Replace(m.URL, "//", "//user:hunter2@", 1))
 	api := func(t *testing.T, args ...string) string {
 		return site.Run(t, append([]string{"kubectl", "--"}, args...)...)
 	}
 
 	step(t, "a bad checksum stalls the cluster, and says so", func(t *testing.T) {
-		refusedWith(t, m.URL+spoilt, "its checksum is")(site.Try(t, "up", "-f", site.File(t, "old.yaml", `
+		refusedWith(t, m.URL+spoilt, "its checksum is")(site.Try(t, "up", "--config", config, "-f", site.File(t, "old.yaml", `
 apiVersion: stockman.dev/v1
 kind: Cluster
 metadata: {name: old}
