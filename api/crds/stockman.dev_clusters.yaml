@@ -114,6 +114,11 @@ spec:
                         type: string
                     type: object
                     x-kubernetes-map-type: atomic
+                  backup:
+                    description: Backup says when snapshots are taken, and where they
+                      are kept.
+                    type: object
+                    x-kubernetes-map-type: atomic
                   components:
                     description: |-
                       Components tunes the Kubernetes programs. A change restarts only the

@@ -74,6 +74,10 @@ type SelfManaged struct {
 	// +optional
 	Etcd Etcd `json:"etcd,omitzero"`
 
+	// Backup says when snapshots are taken, and where they are kept.
+	// +optional
+	Backup Backup `json:"backup,omitzero"`
+
 	// UpgradeStrategy says how many machines may be out at once, and whether they
 	// are drained first.
 	// +optional

@@ -24,6 +24,7 @@ func AddToScheme(s *runtime.Scheme) error {
 		&Cluster{}, &ClusterList{},
 		&Machine{}, &MachineList{},
 		&MachineTemplate{}, &MachineTemplateList{},
+		&Operation{}, &OperationList{},
 		&Release{}, &ReleaseList{},
 		&JoinToken{}, &JoinTokenList{},
 	)

@@ -60,6 +60,13 @@ func tame(r *protocol.Report) {
 			texts = append(texts, &d.Alarms[i])
 		}
 	}
+	if s := r.Snapshot; s != nil {
+		texts = append(texts, &s.ID, &s.Name, &s.Problem)
+	}
+	r.Certs = first(r.Certs, maxWants)
+	for i := range r.Certs {
+		texts = append(texts, &r.Certs[i].Path)
+	}
 	if r.Node != nil {
 		texts = append(texts, &r.Node.Message, &r.Node.Version, &r.Node.Applied)
 	}

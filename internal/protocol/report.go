@@ -1,6 +1,9 @@
 package protocol
 
-import "slices"
+import (
+	"slices"
+	"time"
+)
 
 // AppliedAnnotation holds the hash of what the server last applied to an
 // object in a managed cluster. Agents report it back.
@@ -33,7 +36,10 @@ type Report struct {
 	// EtcdData is true while the machine's disk holds a member's data.
 	EtcdData bool `json:"etcdData,omitempty"`
 	// Database is its own member's, while that can tell.
-	Database *Database `json:"database,omitempty"`
+	Database *Database       `json:"database,omitempty"`
+	Snapshot *SnapshotResult `json:"snapshot,omitempty"`
+	// Certs are those of the config that the machine holds.
+	Certs []CertReport `json:"certs,omitempty"`
 	// Members is etcd's membership, while the machine's own member can tell.
 	Members []Member    `json:"members,omitempty"`
 	Node    *NodeView   `json:"node,omitempty"`
@@ -74,6 +80,12 @@ type WantedCert struct {
 	Path string `json:"path"`
 	// PublicKey is in PKIX form.
 	PublicKey []byte `json:"publicKey"`
+}
+
+// CertReport is one certificate on a machine.
+type CertReport struct {
+	Path    string    `json:"path"`
+	Expires time.Time `json:"expires"`
 }
 
 // ProcessState is how far a process is from running as its config says.

@@ -1,0 +1,138 @@
+package v1
+
+import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+// Operation is one request for work on a Cluster. A cluster runs its Operations
+// one at a time, oldest first, and each only once.
+//
+// +kubebuilder:object:root=true
+// +kubebuilder:subresource:status
+// +kubebuilder:resource:shortName=smo,categories=stockman
+// +kubebuilder:selectablefield:JSONPath=`.spec.clusterName`
+// +kubebuilder:printcolumn:name="Cluster",type=string,JSONPath=`.spec.clusterName`
+// +kubebuilder:printcolumn:name="Type",type=string,JSONPath=`.spec.type`
+// +kubebuilder:printcolumn:name="Phase",type=string,JSONPath=`.status.phase`
+// +kubebuilder:printcolumn:name="Steps",type=string,JSONPath=`.status.summary`
+// +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
+type Operation struct {
+	metav1.TypeMeta   `json:",inline"`
+	metav1.ObjectMeta `json:"metadata,omitempty"`
+
+	// Spec is the request. Only cancel can be changed.
+	Spec OperationSpec `json:"spec"`
+
+	// Status is how it has gone.
+	// +optional
+	Status OperationStatus `json:"status,omitzero"`
+}
+
+// OperationSpec is a request for work on a cluster.
+// +kubebuilder:validation:XValidation:rule="self.clusterName == oldSelf.clusterName && self.type == oldSelf.type && self.?services == oldSelf.?services",message="an operation cannot be changed, except to cancel it; create another"
+// +kubebuilder:validation:XValidation:rule="self.?cancel.orValue(false) || !oldSelf.?cancel.orValue(false)",message="a cancellation cannot be taken back; create another operation"
+// +kubebuilder:validation:XValidation:rule="!has(self.services) || self.type == 'RotateCertificates'",message="services is only for RotateCertificates; remove it"
+type OperationSpec struct {
+	// ClusterName names the Cluster, in the same namespace.
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=63
+	ClusterName string `json:"clusterName"`
+
+	// Type is the work to do.
+	Type OperationType `json:"type"`
+
+	// Services limits RotateCertificates to the certificates of these.
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=10
+	// +optional
+	Services []Service `json:"services,omitempty"`
+
+	// Cancel ends the operation, if it is at a step where that is safe. Otherwise
+	// its status says why it goes on.
+	// +optional
+	Cancel bool `json:"cancel,omitempty"`
+}
+
+// OperationType is a kind of work.
+// +kubebuilder:validation:Enum=Snapshot;RotateCertificates;RotateEncryptionKeys
+// +kubebuilder:validation:MaxLength=32
+type OperationType string
+
+// The kinds of work.
+const (
+	OperationSnapshot             OperationType = "Snapshot"
+	OperationRotateCertificates   OperationType = "RotateCertificates"
+	OperationRotateEncryptionKeys OperationType = "RotateEncryptionKeys"
+)
+
+// Service is a program, or a few, whose certificates are rotated together.
+// +kubebuilder:validation:Enum=etcd;kube-apiserver;kube-controller-manager;kube-scheduler;kubelet;kube-proxy;flannel;stockman
+// +kubebuilder:validation:MaxLength=32
+type Service string
+
+// OperationStatus is how an operation has gone.
+type OperationStatus struct {
+	// Phase is Pending, Running, Succeeded, Failed or Cancelled.
+	// +optional
+	Phase OperationPhase `json:"phase,omitempty"`
+
+	// Message says what it waits for, or how it ended.
+	// +optional
+	Message string `json:"message,omitempty"`
+
+	// Steps are those that have begun, in order.
+	// +listType=atomic
+	// +optional
+	Steps []OperationStep `json:"steps,omitempty"`
+
+	// Summary is the steps and their timings, in a line.
+	// +optional
+	Summary string `json:"summary,omitempty"`
+
+	// Snapshot names the snapshot that it took, if any.
+	// +optional
+	Snapshot string `json:"snapshot,omitempty"`
+
+	// Conditions holds Succeeded, once it has ended.
+	// +listType=map
+	// +listMapKey=type
+	// +optional
+	Conditions []metav1.Condition `json:"conditions,omitempty"`
+}
+
+// ConditionSucceeded tells how an Operation has ended.
+const ConditionSucceeded = "Succeeded"
+
+// OperationPhase is where an operation is in its life.
+type OperationPhase string
+
+// The phases.
+const (
+	PhasePending   OperationPhase = "Pending"
+	PhaseRunning   OperationPhase = "Running"
+	PhaseSucceeded OperationPhase = "Succeeded"
+	PhaseFailed    OperationPhase = "Failed"
+	PhaseCancelled OperationPhase = "Cancelled"
+)
+
+// Ended reports whether nothing more will be done.
+func (p OperationPhase) Ended() bool { return p == PhaseSucceeded || p == PhaseFailed || p == PhaseCancelled }
+
+// OperationStep is one step that has begun.
+type OperationStep struct {
+	// Name is the step's, which never changes for a type of operation.
+	Name string `json:"name"`
+
+	// Started is when it began.
+	Started metav1.Time `json:"started"`
+
+	// Ended is when it ended.
+	// +optional
+	Ended *metav1.Time `json:"ended,omitempty"`
+}
+
+// OperationList is a list of Operations.
+// +kubebuilder:object:root=true
+type OperationList struct {
+	metav1.TypeMeta `json:",inline"`
+	metav1.ListMeta `json:"metadata,omitempty"`
+	Items           []Operation `json:"items"`
+}
