@@ -76,7 +76,8 @@ spec:
                 description: |-
                   KubernetesVersion is a patch version such as v1.37.2, or a minor such as
                   v1.37 for the newest patch that the server holds. Omitted, it is the
-                  built-in release. The version is pinned when the cluster is created.
+                  built-in release. It is pinned when the cluster is created. Raising it
+                  upgrades the cluster, one minor at a time.
                 maxLength: 32
                 type: string
               paused:
@@ -1217,6 +1218,27 @@ spec:
                   healthy.
                 format: int32
                 type: integer
+              upgrade:
+                description: Upgrade describes the one that is under way.
+                properties:
+                  snapshot:
+                    description: Snapshot names the one that was taken first.
+                    type: string
+                  step:
+                    description: Step is Distribute, CheckAPIs, Snapshot, ControlPlane
+                      or Nodes.
+                    type: string
+                  to:
+                    description: To is that version.
+                    type: string
+                  warning:
+                    description: Warning names the APIs that have been in use and
+                      that the version removes.
+                    type: string
+                required:
+                - step
+                - to
+                type: object
               waitingFor:
                 description: WaitingFor lists what stands between the cluster and
                   Ready, causes first.

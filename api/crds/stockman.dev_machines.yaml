@@ -328,6 +328,40 @@ spec:
               address:
                 description: Address is the IP address that other nodes use.
                 type: string
+              certificates:
+                description: |-
+                  Certificates are those that it holds. Each is renewed with a third of its
+                  life left.
+                items:
+                  description: CertificateStatus is one certificate on a machine.
+                  properties:
+                    expires:
+                      description: Expires is when it stops working.
+                      format: date-time
+                      type: string
+                    name:
+                      description: Name is that of its file.
+                      type: string
+                    service:
+                      description: Service is what it is rotated with.
+                      enum:
+                      - etcd
+                      - kube-apiserver
+                      - kube-controller-manager
+                      - kube-scheduler
+                      - kubelet
+                      - kube-proxy
+                      - flannel
+                      - stockman
+                      maxLength: 32
+                      type: string
+                  required:
+                  - expires
+                  - name
+                  - service
+                  type: object
+                type: array
+                x-kubernetes-list-type: atomic
               components:
                 description: |-
                   Components are the programs that the agent runs. The list is empty while

@@ -29,7 +29,8 @@ type Cluster struct {
 type ClusterSpec struct {
 	// KubernetesVersion is a patch version such as v1.37.2, or a minor such as
 	// v1.37 for the newest patch that the server holds. Omitted, it is the
-	// built-in release. The version is pinned when the cluster is created.
+	// built-in release. It is pinned when the cluster is created. Raising it
+	// upgrades the cluster, one minor at a time.
 	// +kubebuilder:validation:MaxLength=32
 	// +optional
 	KubernetesVersion string `json:"kubernetesVersion,omitempty"`
@@ -243,6 +244,10 @@ type ClusterStatus struct {
 	// +listType=atomic
 	// +optional
 	EtcdMembers []string `json:"etcdMembers,omitempty"`
+	// Upgrade describes the one that is under way.
+	// +optional
+	Upgrade *UpgradeStatus `json:"upgrade,omitempty"`
+
 	// Etcd describes the database, while a member answers.
 	// +optional
 	Etcd *EtcdStatus `json:"etcd,omitempty"`
@@ -256,6 +261,23 @@ type ClusterStatus struct {
 	// +listMapKey=type
 	// +optional
 	Conditions []metav1.Condition `json:"conditions,omitempty"`
+}
+
+// UpgradeStatus is the move to one version, which may be on the way to another.
+type UpgradeStatus struct {
+	// To is that version.
+	To string `json:"to"`
+
+	// Step is Distribute, CheckAPIs, Snapshot, ControlPlane or Nodes.
+	Step string `json:"step"`
+
+	// Warning names the APIs that have been in use and that the version removes.
+	// +optional
+	Warning string `json:"warning,omitempty"`
+
+	// Snapshot names the one that was taken first.
+	// +optional
+	Snapshot string `json:"snapshot,omitempty"`
 }
 
 // EtcdStatus describes a database by its largest member. So that a settled

@@ -137,6 +137,12 @@ type MachineStatus struct {
 	// +listMapKey=name
 	// +optional
 	Components []ComponentStatus `json:"components,omitempty"`
+	// Certificates are those that it holds. Each is renewed with a third of its
+	// life left.
+	// +listType=atomic
+	// +optional
+	Certificates []CertificateStatus `json:"certificates,omitempty"`
+
 	// Conditions are Ready and AgentConnected.
 	// +listType=map
 	// +listMapKey=type
@@ -161,6 +167,18 @@ type ComponentStatus struct {
 	// Message says why the program is not Ready.
 	// +optional
 	Message string `json:"message,omitempty"`
+}
+
+// CertificateStatus is one certificate on a machine.
+type CertificateStatus struct {
+	// Name is that of its file.
+	Name string `json:"name"`
+
+	// Service is what it is rotated with.
+	Service Service `json:"service"`
+
+	// Expires is when it stops working.
+	Expires metav1.Time `json:"expires"`
 }
 
 // MachineList is a list of Machines.

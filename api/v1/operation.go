@@ -114,7 +114,9 @@ const (
 )
 
 // Ended reports whether nothing more will be done.
-func (p OperationPhase) Ended() bool { return p == PhaseSucceeded || p == PhaseFailed || p == PhaseCancelled }
+func (p OperationPhase) Ended() bool {
+	return p == PhaseSucceeded || p == PhaseFailed || p == PhaseCancelled
+}
 
 // OperationStep is one step that has begun.
 type OperationStep struct {
@@ -136,3 +138,13 @@ type OperationList struct {
 	metav1.ListMeta `json:"metadata,omitempty"`
 	Items           []Operation `json:"items"`
 }
+
+// LabelMadeBy, with the value MadeByCommand, marks an Operation that the command
+// line made. Only those are ever pruned.
+const (
+	LabelMadeBy   = "stockman.dev/made-by"
+	MadeByCommand = "command"
+)
+
+// CannotCancel begins the message of an Operation that goes on though cancelled.
+const CannotCancel = "it cannot be cancelled"

@@ -32,7 +32,7 @@ func Configuration(url string, caPEM []byte) *registration.ValidatingWebhookConf
 			FailurePolicy:           new(registration.Fail),
 			SideEffects:             new(registration.SideEffectClassNone),
 			Rules: []registration.RuleWithOperations{
-				rule([]string{"clusters", "jointokens", "machines", "machinetemplates", "releases"}, registration.Create, registration.Update),
+				rule([]string{"clusters", "jointokens", "machines", "machinetemplates", "operations", "releases"}, registration.Create, registration.Update),
 				rule([]string{"clusters"}, registration.Delete),
 				{
 					Operations: []registration.OperationType{registration.Delete},

@@ -24,7 +24,7 @@ func TestEditsThatWouldWipeAHost(t *testing.T) {
 		"name: p, roles: [etcd], ssh: {useAgent: true, hosts: [{name: a, address: a.test, internalAddress: 192.0.2.1}]}": {},
 		"name: p, roles: [etcd], ssh: {useAgent: true, hosts: [{name: a, address: 192.0.2.2}]}":                          {warnings: []string{"c-a will be removed"}},
 		"name: p, roles: [etcd], ssh: {useAgent: true, hosts: [{name: b, address: 192.0.2.1}]}":                          {warnings: []string{"c-a will be removed"}},
-		"name: q, roles: [etcd], local: {hosts: [{name: a}]}":                                            {errors: []string{"c-a would be wiped"}},
+		"name: q, roles: [etcd], local: {hosts: [{name: a}]}":                                                            {errors: []string{"c-a would be wiped"}},
 	} {
 		var r Report
 		r.checkHostsKept(read(pool), old)

@@ -39,6 +39,8 @@ func decode(kind string, text []byte) (metav1.Object, error) {
 		obj = &v1.MachineTemplate{}
 	case "Release":
 		obj = &v1.Release{}
+	case "Operation":
+		obj = &v1.Operation{}
 	case "JoinToken":
 		obj = &v1.JoinToken{}
 	case "Secret":
@@ -63,6 +65,9 @@ func checkRules(obj metav1.Object) Report {
 	case *v1.MachineTemplate:
 		r.checkNamespace(obj)
 		r.checkTemplate(obj)
+	case *v1.Operation:
+		r.checkNamespace(obj)
+		r.checkClusterRef(obj.Spec.ClusterName)
 	case *v1.JoinToken:
 		r.checkNamespace(obj)
 		r.checkClusterRef(obj.Spec.ClusterName)

@@ -3,6 +3,7 @@ package admission
 import (
 	"context"
 	_ "crypto/sha256" // an image's digest parses only if its hash is linked
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -50,9 +51,10 @@ func (w Webhook) checkReleaseHeld(ctx context.Context, r *Report, want string) e
 	return nil
 }
 
+// checkVersionKept refuses a downgrade. Until its nodes begin to follow, an
+// upgrade can be taken back, since status still has the old version.
 func (w Webhook) checkVersionKept(ctx context.Context, r *Report, want string, old *v1.Cluster) error {
-	before := old.Spec.KubernetesVersion
-	if want == "" || kubeversion.Canonical(want) == kubeversion.Canonical(before) {
+	if want == "" || kubeversion.Canonical(want) == kubeversion.Canonical(old.Spec.KubernetesVersion) {
 		return nil
 	}
 	pinned := old.Status.KubernetesVersion
@@ -61,15 +63,14 @@ func (w Webhook) checkVersionKept(ctx context.Context, r *Report, want string, o
 		if err != nil {
 			return err
 		}
-		var ok bool
-		if pinned, ok = kubeversion.Resolve(before, held); !ok {
-			return nil // nothing can have been pinned, so a version that cannot be had may be corrected
-		}
+		// If it is not held nothing can have been pinned, and it may be corrected.
+		pinned, _ = kubeversion.Resolve(old.Spec.KubernetesVersion, held)
 	}
-	if _, same := kubeversion.Resolve(want, []string{pinned}); !same {
-		r.errorf(versionPath, "the cluster is pinned to %s, and this version of Stockman cannot upgrade it; put %[1]s back, or create a new cluster", pinned)
+	from, fromErr := kubeversion.Parse(pinned)
+	if to, err := kubeversion.Parse(want); errors.Join(fromErr, err) == nil && to.Compare(from) < 0 {
+		r.errorf(versionPath, "the cluster runs %s, and Kubernetes cannot be downgraded; the way back is to restore a snapshot from before its upgrade", pinned)
 	}
-	return nil
+	return w.checkReleaseHeld(ctx, r, want)
 }
 
 func (w Webhook) heldVersions(ctx context.Context) ([]string, error) {

@@ -134,9 +134,10 @@ func TestWebhook(t *testing.T) {
 		"pin as its minor":  {held, running(clusterAt("v1.30.1"), "v1.30.1"), clusterAt("v1.30"), ""},
 		"pin dropped":       {held, running(clusterAt("v1.30.1"), "v1.30.1"), clusterAt(""), ""},
 		"spelt out early":   {held, clusterAt(""), clusterAt(buildinfo.Kubernetes), ""},
-		"upgrade":           {held, running(clusterAt("v1.30"), "v1.30.1"), clusterAt("v1.30.4"), "pinned to v1.30.1"},
-		"upgrade of no pin": {held, running(clusterAt(""), "v1.30.1"), clusterAt(buildinfo.Kubernetes), "cannot upgrade"},
-		"early change":      {held, clusterAt("v1.30"), clusterAt("v1.30.1"), "pinned to v1.30.4"},
+		"upgrade":           {held, running(clusterAt("v1.30"), "v1.30.1"), clusterAt("v1.30.4"), ""},
+		"upgrade of no pin": {held, running(clusterAt(""), "v1.30.1"), clusterAt(buildinfo.Kubernetes), ""},
+		"downgrade":         {held, running(clusterAt("v1.30"), "v1.30.4"), clusterAt("v1.29"), "cannot be downgraded"},
+		"early change":      {held, clusterAt("v1.30"), clusterAt("v1.30.1"), "runs v1.30.4"},
 		"new error":         {held, cluster(""), cluster("api: {sans: ['a b']}"), "sans[0]"},
 		"old error":         {held, outdated, unprotected, ""},
 

@@ -78,6 +78,9 @@ func (a *app) printStatus(view client.View) error {
 			fmt.Fprintf(a.out, "\nWarning: machine %s has left the cluster, but %s\n", m.Name, m.Status.HostProblem)
 		}
 	}
+	if u := status.Upgrade; u != nil && u.Warning != "" {
+		fmt.Fprintf(a.out, "\nWarning: %s\n", u.Warning)
+	}
 	for _, wait := range status.WaitingFor {
 		verb := "Waiting"
 		if wait.Stalled {

@@ -72,6 +72,9 @@ func rows(view client.View) []row {
 		all = append(all, row{view.Machines[i].Name, machineState(&view.Machines[i])})
 	}
 	if view.Cluster != nil {
+		if u := view.Cluster.Status.Upgrade; u != nil && u.Warning != "" {
+			all = append(all, row{"Warning", u.Warning})
+		}
 		for _, w := range view.Cluster.Status.WaitingFor {
 			if !strings.HasPrefix(w.Object, v1.MachineObject("")) {
 				return append(all, row{w.Object, w.Message})

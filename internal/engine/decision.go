@@ -76,6 +76,13 @@ type (
 		// Since is when the drain began.
 		Since time.Time
 	}
+	// TakeSnapshot has the machine begin one.
+	TakeSnapshot struct{ Task protocol.SnapshotTask }
+	// StartChore begins a chore through the machine, unless it is under way.
+	StartChore struct {
+		Chore Chore
+		Token string
+	}
 	// InstallSystem applies Stockman's own objects through the machine's API server.
 	InstallSystem struct{ System System }
 	// Release lets the Machine go. If Via names a control-plane machine, Node is
@@ -87,6 +94,8 @@ type (
 	Forget struct{}
 )
 
+func (TakeSnapshot) work()  {}
+func (StartChore) work()    {}
 func (Survey) work()        {}
 func (Cordon) work()        {}
 func (Drain) work()         {}

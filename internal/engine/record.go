@@ -41,6 +41,12 @@ type Record struct {
 	Slots []Slot `json:"slots,omitempty"`
 	// Outage is since when, with a slot held, no API server has answered.
 	Outage time.Time `json:"outage,omitzero"`
+	// Operation is the one that is under way, or has just ended.
+	Operation *Cursor `json:"operation,omitempty"`
+	// Rounds counts how often each service's certificates have been rotated.
+	Rounds map[v1.Service]int `json:"rounds,omitempty"`
+	// Ahead is what control planes run during an upgrade, until nodes may follow.
+	Ahead *Pin `json:"ahead,omitempty"`
 	// Upkeep is the round of defragmenting that is under way.
 	Upkeep *Upkeep `json:"upkeep,omitempty"`
 }
@@ -54,6 +60,10 @@ func (r *Record) Clone() *Record {
 	if r.Member != nil {
 		c.Member = new(*r.Member)
 	}
+	if c.Rounds = maps.Clone(r.Rounds); r.Operation != nil {
+		c.Operation = new(*r.Operation)
+		c.Operation.Steps = slices.Clone(r.Operation.Steps)
+	}
 	if r.Upkeep != nil {
 		c.Upkeep = new(*r.Upkeep)
 		c.Upkeep.Done = slices.Clone(r.Upkeep.Done)
@@ -66,6 +76,9 @@ type Pin struct {
 	Version string `json:"version"`
 	// Programs holds the programs of each architecture.
 	Programs map[string]Programs `json:"programs"`
+	// Born is the version that the cluster was created with, if it has moved on. A
+	// default that would disturb a running cluster goes by that.
+	Born string `json:"born,omitempty"`
 	// Arch is the architecture after whose programs images are named, so that
 	// adding another later restarts nothing.
 	Arch string `json:"arch"`

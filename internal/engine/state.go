@@ -30,6 +30,17 @@ type State struct {
 	MorePrograms map[string]Programs
 	ArchProblem  string
 
+	// Version is the spec's, which may name only a minor, or be empty. Next offers
+	// the release of NextVersion; without it, Fetching or SeedProblem says why.
+	Version string
+	Next    *Pin
+
+	// Requests are oldest first.
+	Requests []Request
+	// Fresh is a new key, offered while the operation's next step needs one.
+	Fresh *Key
+	Chore ChoreResult
+
 	// Machines are sorted by name.
 	Machines []Machine
 	// PendingPools names the pools whose Machines do not yet match them.

@@ -61,6 +61,8 @@ const (
 	AwaitingHook     Reason = "AwaitingHook"
 	Defragmenting    Reason = "Defragmenting"
 	EtcdAlarm        Reason = "EtcdAlarm"
+	Operating        Reason = "Operating"
+	StepFailing      Reason = "StepFailing"
 	// Queued is a symptom: another wait is its cause, and stalls in its place.
 	Queued Reason = "Queued"
 )
@@ -77,13 +79,13 @@ func (r Reason) patience() (limit time.Duration, ok bool) {
 	case RecordMissing, AgentAhead, Unfit, Paused:
 		return 0, true
 	case RecordUnusable, ReleaseMissing, RemovalRefused, HostProblem, AgentProblem, ComponentFailing,
-		PoolProblem, PreflightFailed, EtcdAlarm:
+		PoolProblem, PreflightFailed, EtcdAlarm, StepFailing:
 		return 20 * time.Second, true
 	case RoleMissing, MachineStopped, MachinesPending, ActionFailing, StoreProblem:
 		return time.Minute, true
 	case Enrolling, AwaitingAgent, AgentAway, Configuring, QuorumAtRisk:
 		return 2 * time.Minute, true
-	case Transferring, AwaitingHook:
+	case Transferring, AwaitingHook, Operating:
 		return 20 * time.Minute, true
 	default:
 		return 5 * time.Minute, true

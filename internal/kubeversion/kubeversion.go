@@ -3,6 +3,7 @@
 package kubeversion
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
 	"strconv"
@@ -50,6 +51,14 @@ func (v Version) String() string {
 		return fmt.Sprintf("v%d.%d", v.Major, v.Minor)
 	}
 	return fmt.Sprintf("v%d.%d.%d", v.Major, v.Minor, v.Patch)
+}
+
+// Compare orders versions. A minor alone equals each of its patches.
+func (v Version) Compare(other Version) int {
+	if v.Patch == AnyPatch || other.Patch == AnyPatch {
+		v.Patch = other.Patch
+	}
+	return cmp.Or(cmp.Compare(v.Major, other.Major), cmp.Compare(v.Minor, other.Minor), cmp.Compare(v.Patch, other.Patch))
 }
 
 // Supported reports whether this build of Stockman can run v.

@@ -24,10 +24,12 @@ func pendingKeyPath(cert protocol.Cert) string { return cert.Path + ".pending" }
 // reports whether each certificate exists, even if it is due.
 func (n *Node) keepCerts(config protocol.NodeConfig, now time.Time) (complete bool, err error) {
 	var wanted []protocol.WantedCert
+	var held []protocol.CertReport
 	complete = true
 	for _, cert := range config.Certs {
 		pair, _ := os.ReadFile(cert.Path) // one that cannot be read is replaced
 		if leaf, err := checkPair(cert, pair); err == nil && !pki.Due(leaf, now) {
+			held = append(held, protocol.CertReport{Path: cert.Path, Expires: leaf.NotAfter})
 			// The next renewal gets a new key.
 			if err := os.Remove(pendingKeyPath(cert)); err != nil && !errors.Is(err, fs.ErrNotExist) {
 				return false, err
@@ -35,9 +37,11 @@ func (n *Node) keepCerts(config protocol.NodeConfig, now time.Time) (complete bo
 			continue
 		}
 		if cert.Signer != "" {
-			if err := signHere(cert, now); err != nil {
+			leaf, err := signHere(cert, now)
+			if err != nil {
 				return false, fmt.Errorf("issue %s: %w", cert.Path, err)
 			}
+			held = append(held, protocol.CertReport{Path: cert.Path, Expires: leaf.NotAfter})
 			continue
 		}
 		public, err := pendingKey(cert)
@@ -49,7 +53,7 @@ func (n *Node) keepCerts(config protocol.NodeConfig, now time.Time) (complete bo
 			complete = false
 		}
 	}
-	n.update(func() { n.found.WantedCerts = wanted })
+	n.update(func() { n.found.WantedCerts, n.found.Certs = wanted, held })
 	return complete, nil
 }
 
@@ -77,20 +81,21 @@ func checkPair(cert protocol.Cert, pair []byte) (*x509.Certificate, error) {
 	return parsed.Leaf, err
 }
 
-func signHere(cert protocol.Cert, now time.Time) error {
+func signHere(cert protocol.Cert, now time.Time) (*x509.Certificate, error) {
 	signer, err := os.ReadFile(cert.Signer)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	pair, err := pki.Pair{Cert: signer, Key: signer}.Issue(cert.Request, now)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	// A clock that is far out must not cost a good certificate.
-	if _, err := checkPair(cert, pair.PEM()); err != nil {
-		return fmt.Errorf("%w; check this machine's clock", err)
+	leaf, err := checkPair(cert, pair.PEM())
+	if err != nil {
+		return nil, fmt.Errorf("%w; check this machine's clock", err)
 	}
-	return statefile.Write(cert.Path, pair.PEM())
+	return leaf, statefile.Write(cert.Path, pair.PEM())
 }
 
 // pendingKey returns the public half of the key that awaits a certificate.

@@ -94,6 +94,8 @@ func (n *Node) ChangeMember(ctx context.Context, task protocol.MemberTask) error
 	}
 	at := slices.IndexFunc(members, func(m *etcdserverpb.Member) bool { return slices.Contains(m.PeerURLs, task.PeerURL) })
 	switch task.Verb {
+	case protocol.CheckSealed:
+		err = checkSealed(ctx, client, task.Prefix, task.ID)
 	case protocol.AddLearner:
 		if at < 0 {
 			_, err = client.MemberAddAsLearner(ctx, []string{task.PeerURL})

@@ -111,7 +111,7 @@ func (n *Node) processChanged() {
 }
 
 func (n *Node) hold(config protocol.NodeConfig) {
-	n.config, n.hash, n.hashes, n.found.Problem = config, config.Hash(), nil, ""
+	n.config, n.hash, n.hashes, n.found.Problem, n.found.Certs = config, config.Hash(), nil, "", nil
 	for _, p := range config.Processes {
 		n.hashes = append(n.hashes, config.ProcessHash(p))
 	}

@@ -15,6 +15,7 @@ import (
 	"fmt"
 	"net"
 	"slices"
+	"strconv"
 	"time"
 )
 
@@ -34,6 +35,8 @@ type Request struct {
 	// Client lets the certificate authenticate to a server.
 	Client bool          `json:"client,omitempty"`
 	Life   time.Duration `json:"life"`
+	// Round is written into the certificate, so that a new one replaces it.
+	Round int `json:"round,omitempty"`
 }
 
 // Pair is a certificate and its key, in PEM.
@@ -134,6 +137,9 @@ func (r Request) template(now time.Time) *x509.Certificate {
 		NotBefore: now.Add(-backdate), NotAfter: now.Add(r.Life),
 		BasicConstraintsValid: true, KeyUsage: x509.KeyUsageDigitalSignature,
 	}
+	if r.Round > 0 {
+		t.Subject.SerialNumber = strconv.Itoa(r.Round)
+	}
 	for _, host := range r.Hosts {
 		if ip := net.ParseIP(host); ip != nil {
 			t.IPAddresses = append(t.IPAddresses, ip)
@@ -153,7 +159,7 @@ func (r Request) template(now time.Time) *x509.Certificate {
 // Matches reports whether cert names exactly what r asks for.
 func (r Request) Matches(cert *x509.Certificate) bool {
 	want := r.template(time.Time{})
-	return cert.Subject.CommonName == r.Name &&
+	return cert.Subject.CommonName == r.Name && cert.Subject.SerialNumber == want.Subject.SerialNumber &&
 		slices.Equal(slices.Sorted(slices.Values(cert.Subject.Organization)), slices.Sorted(slices.Values(r.Groups))) &&
 		slices.Equal(cert.DNSNames, want.DNSNames) &&
 		slices.EqualFunc(cert.IPAddresses, want.IPAddresses, net.IP.Equal) &&

@@ -39,6 +39,8 @@ type NodeConfig struct {
 
 	// Programs maps a program's name to the digest of its executable.
 	Programs map[string]string `json:"programs,omitempty"`
+	// Prefetch lists the digests of programs that a later config will need.
+	Prefetch []string `json:"prefetch,omitempty"`
 	// Modules are kernel modules to load if they are not built in.
 	Modules []string `json:"modules,omitempty"`
 	// Sysctls maps a path under /proc/sys to its value.
@@ -159,7 +161,7 @@ func (c NodeConfig) ProcessHash(p Process) string {
 
 // Blobs lists the digests that the config needs, programs first.
 func (c NodeConfig) Blobs() []string {
-	var digests []string
+	digests := slices.Clone(c.Prefetch)
 	for _, digest := range c.Programs {
 		digests = append(digests, digest)
 	}

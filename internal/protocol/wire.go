@@ -57,6 +57,9 @@ const (
 	// Defragment only starts the work, on the machine's own member, and not twice
 	// for one ID. While etcd is Full, its history is compacted first.
 	Defragment MemberVerb = "Defragment"
+	// CheckSealed changes nothing. It fails unless every value under Prefix is
+	// sealed with the key that ID names, and may take minutes.
+	CheckSealed MemberVerb = "CheckSealed"
 	// Disarm lifts NoSpace from every member.
 	Disarm MemberVerb = "Disarm"
 )
@@ -70,5 +73,6 @@ type MemberTask struct {
 	Verb    MemberVerb `json:"verb"`
 	PeerURL string     `json:"peerURL,omitempty"`
 	// ID tells one Defragment from the next.
-	ID string `json:"id,omitempty"`
+	ID     string `json:"id,omitempty"`
+	Prefix string `json:"prefix,omitempty"`
 }

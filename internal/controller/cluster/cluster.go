@@ -57,6 +57,7 @@ type Controller struct {
 	events   events.EventRecorder
 	started  time.Time
 	outcomes outcomes
+	chores   chores
 
 	mu    sync.Mutex
 	queue workqueue.TypedRateLimitingInterface[reconcile.Request]
@@ -72,8 +73,14 @@ func (c *Controller) Add(m manager.Manager) error {
 	c.cache, c.store, c.events = m.GetClient(), m.GetAPIReader(), m.GetEventRecorder("cluster")
 	c.started = time.Now()
 	c.fresh, c.progressed = map[client.ObjectKey]bool{}, map[client.ObjectKey]time.Time{}
+	c.chores.byCluster = map[client.ObjectKey]*running{}
+	if err := m.GetFieldIndexer().IndexField(context.Background(), &v1.Operation{}, v1.ClusterNameField, func(o client.Object) []string {
+		return []string{o.(*v1.Operation).Spec.ClusterName}
+	}); err != nil {
+		return err
+	}
 	return builder.ControllerManagedBy(m).Named("cluster").WithOptions(controller.Options()).
-		For(&v1.Cluster{}).Watches(&v1.Machine{}, controller.ToCluster).
+		For(&v1.Cluster{}).Watches(&v1.Machine{}, controller.ToCluster).Watches(&v1.Operation{}, operationToCluster).
 		Watches(&v1.MachineTemplate{}, controller.ToTemplateUsers(c.cache)).
 		// However a Machine goes, its finalizers stripped too, its tunnel ends.
 		Watches(&v1.Machine{}, handler.Funcs{DeleteFunc: func(_ context.Context, e event.DeleteEvent, _ workqueue.TypedRateLimitingInterface[reconcile.Request]) {
@@ -146,8 +153,12 @@ func (c *Controller) reconcile(ctx context.Context, key client.ObjectKey) (recon
 	if w.machines, err = controller.Machines(ctx, c.cache, key); err != nil {
 		return reconcile.Result{}, err
 	}
+	if w.operations, err = listOperations(ctx, c.cache, key); err != nil {
+		return reconcile.Result{}, err
+	}
 	if err := c.cache.Get(ctx, key, w.cluster); apierrors.IsNotFound(err) {
-		return reconcile.Result{}, c.releaseStrays(ctx, w.machines)
+		c.chores.result(key, "")
+		return reconcile.Result{}, errors.Join(c.releaseStrays(ctx, w.machines), c.endStrays(ctx, key, w.operations))
 	} else if err != nil {
 		return reconcile.Result{}, err
 	}
@@ -165,6 +176,12 @@ func (c *Controller) reconcile(ctx context.Context, key client.ObjectKey) (recon
 			reason = engine.RecordUnusable
 		}
 		pass.Decision.Waits = []engine.Wait{{Reason: reason, Message: err.Error(), Remedy: "It is retried until it works."}}
+	}
+	if pass.Decision.Record != nil { // the next step may be due at once
+		c.Changed(key)
+	}
+	if err := w.writeOperations(ctx, pass); err != nil {
+		return reconcile.Result{}, err
 	}
 	if !c.statusDue(w.cluster, pass, now) {
 		return reconcile.Result{RequeueAfter: progressEvery / 2}, nil
@@ -214,7 +231,7 @@ func (c *Controller) releaseStrays(ctx context.Context, machines []v1.Machine) e
 func (w *world) announce(action engine.Action) {
 	w.Log.Info(action.Reason, "cluster", client.ObjectKeyFromObject(w.cluster), "machine", action.Machine)
 	switch action.Work.(type) {
-	case engine.Configure, engine.ChangeMember, engine.Cordon, engine.Drain, engine.Release:
+	case engine.Configure, engine.ChangeMember, engine.Cordon, engine.Drain, engine.TakeSnapshot, engine.StartChore, engine.Release:
 		// Events that differ only in their note are merged into the first, so each
 		// is given its own action.
 		w.events.Eventf(w.cluster, w.machine(action.Machine), corev1.EventTypeNormal, "Converging", action.Reason[:min(len(action.Reason), 128)],

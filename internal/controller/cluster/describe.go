@@ -1,7 +1,11 @@
 package cluster
 
 import (
+	"path"
 	"slices"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	v1 "stockman.dev/stockman/api/v1"
 	"stockman.dev/stockman/internal/engine"
@@ -11,11 +15,14 @@ import (
 
 // describe fills in what runs.
 func describe(status *v1.ClusterStatus, record *engine.Record, pass engine.Pass) {
-	status.ID, status.EtcdMembers, status.Etcd = record.ID, nil, nil
+	status.ID, status.EtcdMembers, status.Etcd, status.Upgrade = record.ID, nil, nil, nil
 	for _, voter := range record.Etcd {
 		if record.Formed {
 			status.EtcdMembers = append(status.EtcdMembers, voter.Name)
 		}
+	}
+	if c := record.Operation; c.Running() && c.To != nil && len(c.Steps) > 0 {
+		status.Upgrade = &v1.UpgradeStatus{To: c.To.Version, Step: c.Steps[len(c.Steps)-1].Name, Warning: c.Warning, Snapshot: c.Snapshot}
 	}
 	var serving []*engine.Machine
 	for i := range pass.State.Machines {
@@ -46,3 +53,21 @@ func chooseEndpoint(status *v1.ClusterStatus, api v1.API, serving []*engine.Mach
 	m := serving[max(0, slices.IndexFunc(serving, func(m *engine.Machine) bool { return m.Name == status.EndpointMachine }))]
 	status.Endpoint, status.EndpointMachine = render.Endpoint(m), m.Name
 }
+
+// certificates adds to those that a status lists. A report leaves out one that is
+// due or not yet looked at, whose expiry is as it was.
+func certificates(listed []v1.CertificateStatus, m *engine.Machine) []v1.CertificateStatus {
+	if len(m.Report.Certs) > 0 && len(m.Report.WantedCerts) == 0 {
+		listed = nil
+	}
+	for _, cert := range m.Report.Certs {
+		name := strings.TrimSuffix(path.Base(cert.Path), ".pem")
+		listed = append(slices.DeleteFunc(listed, func(c v1.CertificateStatus) bool { return c.Name == name }),
+			v1.CertificateStatus{Name: name, Service: render.ServiceOf(name), Expires: metav1.NewTime(cert.Expires).Rfc3339Copy()})
+	}
+	slices.SortFunc(listed, func(a, b v1.CertificateStatus) int { return strings.Compare(a.Name, b.Name) })
+	return listed[:min(len(listed), maxCertificates)]
+}
+
+// maxCertificates is far more than any machine has.
+const maxCertificates = 64

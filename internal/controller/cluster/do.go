@@ -44,6 +44,11 @@ func (w *world) do(ctx context.Context, action engine.Action) error {
 	case engine.Survey:
 		work.Survey.Now = time.Now()
 		return w.order(ctx, action.Machine, protocol.RouteSurvey, work.Survey)
+	case engine.TakeSnapshot:
+		return w.order(ctx, action.Machine, protocol.RouteSnapshot, work.Task)
+	case engine.StartChore:
+		w.startChore(ctx, action.Machine, work)
+		return nil
 	case engine.Cordon:
 		return w.cordon(ctx, action, work)
 	case engine.Drain:

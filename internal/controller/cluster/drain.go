@@ -12,7 +12,6 @@ import (
 	"stockman.dev/stockman/internal/drain"
 	"stockman.dev/stockman/internal/engine"
 	"stockman.dev/stockman/internal/hub"
-	"stockman.dev/stockman/internal/reach"
 )
 
 // outcomes holds the latest Outcome of each machine, by its ID. A server that has
@@ -27,20 +26,8 @@ func (o *outcomes) of(id string) engine.Outcome {
 
 // onNode does one step of work on a machine's Node, and keeps its outcome.
 func (w *world) onNode(action engine.Action, task engine.NodeTask, step func(kubernetes.Interface) (drain.Pending, error)) error {
-	agent, err := w.agent(task.Via)
-	if err != nil {
-		return err
-	}
-	config, done, err := reach.Config(w.record, agent)
-	if err != nil {
-		return err
-	}
-	defer done()
-	api, err := kubernetes.NewForConfig(config)
-	if err != nil {
-		return err
-	}
-	pending, err := step(api)
+	var pending drain.Pending
+	err := w.withAPI(task.Via, func(api kubernetes.Interface) (err error) { pending, err = step(api); return err })
 	skipped := errors.Is(err, drain.ErrSilent)
 	if err != nil && !skipped {
 		return err

@@ -17,10 +17,11 @@ import (
 // world is the real one, for one pass over one cluster.
 type world struct {
 	*Controller
-	cluster  *v1.Cluster
-	machines []v1.Machine
-	stored   *record.Stored
-	record   *engine.Record
+	cluster    *v1.Cluster
+	machines   []v1.Machine
+	operations []v1.Operation
+	stored     *record.Stored
+	record     *engine.Record
 	// previewing is true if observing must start nothing, not even a download.
 	previewing bool
 	// lingering are the machines that Observe has left out.
@@ -35,12 +36,16 @@ func (w *world) machine(name string) *v1.Machine {
 }
 
 func (w *world) agent(machineName string) (*hub.Agent, error) {
-	return w.Hub.Agent(w.machine(machineName).ID())
+	if m := w.machine(machineName); m != nil {
+		return w.Hub.Agent(m.ID())
+	}
+	return nil, hub.ErrNotConnected
 }
 
 func (w *world) Observe(ctx context.Context) (engine.State, error) {
 	s := engine.State{
 		Name: w.cluster.Name, Spec: *w.cluster.Spec.SelfManaged, Deleting: w.cluster.DeletionTimestamp != nil, Paused: w.cluster.Spec.Paused,
+		Version: w.cluster.Spec.KubernetesVersion,
 		// Status feeds no decision but this one, which is to do nothing.
 		HadRecord: w.cluster.Status.ID != "",
 	}
@@ -75,7 +80,8 @@ func (w *world) Observe(ctx context.Context) (engine.State, error) {
 	if w.record, err = w.stored.Load(ctx, w.store); err != nil {
 		return s, err
 	}
-	if s.Record = w.record; !w.previewing {
+	s.Record = w.record
+	if w.observeOperations(&s); !w.previewing {
 		err = w.observeRelease(ctx, &s)
 	}
 	return s, err

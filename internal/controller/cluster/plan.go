@@ -67,6 +67,7 @@ func (c *Controller) plan(ctx context.Context, key client.ObjectKey, request pla
 	result := plan.Result{Paused: proposed.Spec.Paused}
 	proposed.Spec.Paused = false
 	twin.Edit(func(spec *v1.SelfManaged) { *spec = *proposed.Spec.SelfManaged })
+	twin.SetVersion(proposed.Spec.KubernetesVersion)
 	r := rehearsal{World: twin, machines: w.machines}
 	for i := range request.Machines {
 		r.put(&request.Machines[i])
@@ -110,6 +111,9 @@ func (c *Controller) admit(ctx context.Context, cluster *v1.Cluster) error {
 // twin returns a model of the cluster as it is.
 func (w *world) twin(ctx context.Context) (twin *model.World, err error) {
 	if w.machines, err = controller.Machines(ctx, w.store, client.ObjectKeyFromObject(w.cluster)); err != nil {
+		return nil, err
+	}
+	if w.operations, err = listOperations(ctx, w.store, client.ObjectKeyFromObject(w.cluster)); err != nil {
 		return nil, err
 	}
 	state, err := w.Observe(ctx)

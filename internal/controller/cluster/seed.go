@@ -11,6 +11,7 @@ import (
 
 	v1 "stockman.dev/stockman/api/v1"
 	"stockman.dev/stockman/internal/engine"
+	"stockman.dev/stockman/internal/engine/operation"
 	"stockman.dev/stockman/internal/kubeversion"
 	"stockman.dev/stockman/internal/record"
 	"stockman.dev/stockman/internal/release"
@@ -32,6 +33,32 @@ func (w *world) observeRelease(ctx context.Context, s *engine.State) error {
 			}
 		}
 	}
+	if s.Record != nil && !s.Record.Operation.Running() {
+		if next := operation.NextVersion(s.Record.Pinned.Version, s.Version); next != "" {
+			return w.offerNext(ctx, s, next)
+		}
+	}
+	return nil
+}
+
+// offerNext finds the release that an upgrade leads to, for every architecture
+// that the cluster has.
+func (w *world) offerNext(ctx context.Context, s *engine.State, next string) error {
+	pins, err := w.pins(ctx)
+	if err != nil {
+		return err
+	}
+	if held, ok := kubeversion.Resolve(next, slices.Collect(maps.Keys(pins))); ok {
+		next = held
+	}
+	pin := pins[next]
+	for _, arch := range slices.Sorted(maps.Keys(s.Record.Pinned.Programs)) {
+		if pin.Programs[arch] == nil {
+			s.Fetching, s.SeedProblem = w.download(ctx, next, arch)
+			return nil
+		}
+	}
+	s.Next = &pin
 	return nil
 }
 

@@ -69,7 +69,7 @@ func machineStatus(object *v1.Machine, m *engine.Machine, waits []engine.Wait) v
 	c, unheard := conditions{&status.Conditions, object.Generation}, m.Link == engine.LinkUnknown
 	if m.Link == engine.LinkUp {
 		c.set(v1.ConditionAgentConnected, true, false, "Connected", "")
-		status.Address = m.Report.Host.Address
+		status.Address, status.Certificates = m.Report.Host.Address, certificates(status.Certificates, m)
 		// Later surveys are only of the way to other machines, and say nothing of its host.
 		ofHost := func(f protocol.Finding) bool { return f.Peer == "" }
 		if survey := m.Report.Survey; survey != nil && survey.Doing == "" && (m.Report.Config == "" || slices.ContainsFunc(survey.Findings, ofHost)) {

@@ -16,12 +16,14 @@ type target struct {
 	*engine.Machine
 	config  protocol.NodeConfig
 	current bool
+	// occasion says what a restart is for.
+	occasion string
 	// restarts are the processes that taking up config would stop.
 	restarts []protocol.ProcessReport
 }
 
 func (p *pass) target(m *engine.Machine) target {
-	t := target{Machine: m, config: render.Node(&p.Spec, p.record, m)}
+	t := target{Machine: m, config: render.Node(&p.Spec, p.record, m), occasion: p.occasion()}
 	// A restart that may have arrived unseen is overtaken only by a newer epoch.
 	if t.current = t.config.Hash() == m.Report.Config && !p.restartInDoubt(m.ID); t.current {
 		return t

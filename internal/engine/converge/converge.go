@@ -35,6 +35,7 @@ func Decide(now time.Time, s engine.State) engine.Decision {
 			p.applyObjects()
 		}
 		p.removeMachines()
+		p.operate()
 		p.awaitUnheard()
 		p.pause()
 	}

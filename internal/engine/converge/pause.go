@@ -10,7 +10,7 @@ import (
 // ourWork lists the waits that only Stockman's own next step would end.
 var ourWork = []engine.Reason{
 	engine.MachinesPending, engine.Checking, engine.Configuring, engine.Transferring, engine.MemberChanging, engine.Removing,
-	engine.Draining, engine.AwaitingHook, engine.Defragmenting, engine.Queued,
+	engine.Draining, engine.AwaitingHook, engine.Defragmenting, engine.Operating, engine.Queued,
 }
 
 // pause calls off the pass's work in a cluster that the user has paused.

@@ -27,7 +27,7 @@ func (t target) reason() string {
 	for _, r := range t.restarts {
 		names = append(names, r.Name)
 	}
-	return "restart " + strings.Join(names, ", ") + " with new settings"
+	return "restart " + strings.Join(names, ", ") + " " + t.occasion
 }
 
 func (p *pass) young(slot engine.Slot) bool { return p.now.Sub(slot.Since) < restartTime }

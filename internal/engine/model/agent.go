@@ -3,12 +3,14 @@ package model
 import (
 	"errors"
 	"fmt"
+	"path"
 	"reflect"
 	"slices"
 	"strings"
 
 	v1 "stockman.dev/stockman/api/v1"
 	"stockman.dev/stockman/internal/engine"
+	"stockman.dev/stockman/internal/pki"
 	"stockman.dev/stockman/internal/protocol"
 )
 
@@ -53,6 +55,10 @@ type machine struct {
 	task   string
 	taskAt int
 
+	// snapshot is the last that it was asked for, which ends at snapshotAt.
+	snapshot   string
+	snapshotAt int
+
 	conduct conduct
 }
 
@@ -63,6 +69,9 @@ type config struct {
 	hashes []string
 	blobs  []string
 	routes string
+	certs  []protocol.CertReport
+	// ring names the keys that its API server reads with. It writes with the first.
+	ring []string
 	// intent is what the user had asked for when it was handed out.
 	intent *v1.SelfManaged
 }
@@ -124,20 +133,31 @@ func (w *World) configure(m *machine, given protocol.NodeConfig) error {
 	for _, p := range c.Processes {
 		c.hashes = append(c.hashes, c.ProcessHash(p))
 	}
-	c.routes = routes(given)
+	c.derive()
 	w.checkConfig(m, c)
 	m.held = c
 	return nil
 }
 
-func routes(c protocol.NodeConfig) string {
+func (c *config) derive() {
 	for _, f := range c.Files {
-		if strings.HasSuffix(f.Path, "/balancer.json") {
-			return string(f.Content)
+		switch path.Base(f.Path) {
+		case "balancer.json":
+			c.routes = string(f.Content)
+		case "encryption.json":
+			for _, rest := range strings.Split(string(f.Content), `{"name":"`)[1:] {
+				name, _, _ := strings.Cut(rest, `"`)
+				c.ring = append(c.ring, name)
+			}
 		}
 	}
-	return ""
+	for _, cert := range c.Certs {
+		c.certs = append(c.certs, protocol.CertReport{Path: cert.Path})
+	}
 }
+
+// certKey tells a certificate from those of other rounds.
+func certKey(path string, request pki.Request) string { return fmt.Sprint(path, "#", request.Round) }
 
 func (w *World) sendBlob(m *machine, digest string) {
 	if _, sent := m.blobs[digest]; !sent {
@@ -149,7 +169,7 @@ func (m *machine) putCert(work engine.IssueCert) {
 	if m.held != nil && slices.ContainsFunc(m.held.Certs, func(c protocol.Cert) bool {
 		return c.Path == work.Wanted.Path && c.Authority == string(work.Authority) && reflect.DeepEqual(c.Request, work.Request)
 	}) {
-		m.certs[work.Wanted.Path] = true
+		m.certs[certKey(work.Wanted.Path, work.Request)] = true
 	}
 }
 
@@ -162,7 +182,7 @@ func (w *World) lacks(m *machine) (blobs []string, certs []protocol.WantedCert) 
 		}
 	}
 	for _, cert := range m.held.Certs {
-		if len(blobs) == 0 && cert.Signer == "" && !m.certs[cert.Path] {
+		if len(blobs) == 0 && cert.Signer == "" && !m.certs[certKey(cert.Path, cert.Request)] {
 			certs = append(certs, protocol.WantedCert{Path: cert.Path})
 		}
 	}
@@ -203,7 +223,7 @@ func (w *World) runAgent(m *machine) {
 func (w *World) report(m *machine) *protocol.Report {
 	r := &protocol.Report{
 		Host: m.host, Members: m.members, Node: m.node, System: m.system,
-		Survey: w.surveyResult(m), EtcdData: m.member != nil, Database: w.database(m),
+		Survey: w.surveyResult(m), EtcdData: m.member != nil, Database: w.database(m), Snapshot: w.snapshotResult(m),
 	}
 	if m.held == nil {
 		return r
@@ -211,6 +231,8 @@ func (w *World) report(m *machine) *protocol.Report {
 	r.Cluster, r.Epoch, r.Config = m.held.Cluster, m.held.Epoch, m.held.hash
 	if m.held != m.applied {
 		r.MissingBlobs, r.WantedCerts = w.lacks(m)
+	} else {
+		r.Certs = m.held.certs
 	}
 	for i, wanted := range m.held.Processes {
 		entry := protocol.ProcessReport{Name: wanted.Name, Hash: m.held.hashes[i], State: protocol.Waiting}

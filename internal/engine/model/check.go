@@ -21,6 +21,11 @@ const (
 	// Budget: no more machines are out than the strategy allows, each with its slot
 	// saved first, and each after the drain and hooks that the strategy asks for.
 	Budget Guarantee = "budget"
+	// Skew: API servers are within a minor of each other, no kubelet is newer than
+	// any of them, and a snapshot comes before an upgrade.
+	Skew Guarantee = "skew"
+	// Readable: every API server can read every Secret.
+	Readable Guarantee = "readable"
 	// CheckFirst: no new identity or history is made over a cluster's data.
 	CheckFirst Guarantee = "check-first"
 	// OneHistory: a server with an old record changes nothing.
@@ -59,7 +64,11 @@ const (
 type judge struct {
 	broken                               error
 	settledFor, unexplainedFor, noAPIFor int
-	restarts                             []string
+	// upgraded is true once the user has asked for another version, and snapshots
+	// counts those that have been taken.
+	upgraded  bool
+	snapshots int
+	restarts  []string
 }
 
 // conduct is what the checks remember of a machine.
@@ -114,7 +123,7 @@ func (w *World) checkSave(r *engine.Record) {
 		w.violate(CheckFirst, "a new record was made for machines that hold a cluster's data")
 	case w.record == nil && w.hadRecord:
 		w.violate(CheckFirst, "a missing record was made anew")
-	case w.record != nil && (r.ID != w.record.ID || !reflect.DeepEqual(r.Keys, w.record.Keys)):
+	case w.record != nil && (r.ID != w.record.ID || !reflect.DeepEqual(w.lasting(r.Keys), w.lasting(w.record.Keys))):
 		w.violate(CheckFirst, "the cluster's identity was replaced")
 	}
 }
@@ -134,6 +143,7 @@ func (w *World) checkConfig(m *machine, next *config) {
 	if next.DiscardEtcd && m.member != nil && !m.member.removed && m.member.of == w.etcd {
 		w.violate(CheckFirst, "%s was told to delete its data while it is a member of etcd", m.Name)
 	}
+	w.checkUpgrade(m, next)
 	if m.held == nil {
 		w.checkFirstConfig(m)
 		return
@@ -150,7 +160,7 @@ func (w *World) checkConfig(m *machine, next *config) {
 			continue
 		case hash == "" && !m.Deleting:
 			w.violate(Intent, "%s was taken off %s", p.Name, m.Name)
-		case hash != "" && sameIntent(m.held.intent, next.intent, p.Name):
+		case hash != "" && sameIntent(m.held.intent, next.intent, p.Name) && !w.wasAsked(m.held, next, p):
 			w.violate(Intent, "%s was restarted on %s, though its settings are the same", p.Name, m.Name)
 		case hash != "":
 			w.judge.restarts = append(w.judge.restarts, m.Name+"/"+p.Name)
@@ -252,6 +262,7 @@ func streak(count *int, holds bool) int {
 }
 
 func (w *World) checkTick() {
+	w.checkServers()
 	last, amiss := w.server.last, w.unsettled()
 	judged := last != nil && !w.forgotten && !last.Frozen()
 	streak(&w.judge.settledFor, amiss == "")

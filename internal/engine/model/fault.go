@@ -70,7 +70,7 @@ func (w *World) effect(action engine.Action, do func() error) (err error) {
 // RestartServer kills the server. It is back in a few ticks, and knows only
 // what is in the store.
 func (w *World) RestartServer() {
-	w.server.startAt, w.server.last = w.tick+w.within(3), nil
+	w.server.startAt, w.server.last, w.server.chore = w.tick+w.within(3), nil, chore{}
 	for _, m := range w.machines {
 		if m.Outcome = (engine.Outcome{}); m.ID != "" {
 			w.setLink(m, engine.LinkUnknown)

@@ -17,6 +17,10 @@ import (
 func Adopt(now time.Time, s engine.State, decide func(time.Time, engine.State) engine.Decision) *World {
 	w := New(1, decide)
 	w.began, w.spec, w.record, w.hadRecord = now.Unix(), s.Spec, s.Record.Clone(), true
+	w.version = s.Version
+	for _, r := range s.Requests {
+		w.requests = append(w.requests, &request{Request: r})
+	}
 	if w.record.Upkeep = nil; w.record.Formed {
 		w.etcd = &ensemble{}
 		w.ensembles = append(w.ensembles, w.etcd)
@@ -54,7 +58,8 @@ func (w *World) adoptMachine(m *machine, report *protocol.Report) {
 	// The config that it holds is known only by its hashes, which are all that a
 	// decision goes by. Today's stands in for the rest.
 	rendered := render.Node(&w.spec, w.record, &m.Machine)
-	held := &config{NodeConfig: rendered, hash: report.Config, routes: routes(rendered), intent: new(w.spec)}
+	held := &config{NodeConfig: rendered, hash: report.Config, intent: new(w.spec)}
+	held.derive()
 	held.Cluster, held.Epoch, held.Processes, held.Certs = report.Cluster, report.Epoch, nil, nil
 	if own := w.memberAt(m); own != nil && report.EtcdData {
 		m.member, own.host, own.started = own, m, true
@@ -64,7 +69,7 @@ func (w *World) adoptMachine(m *machine, report *protocol.Report) {
 		if at := slices.IndexFunc(rendered.Processes, func(p protocol.Process) bool { return p.Name == r.Name }); at >= 0 {
 			wanted = rendered.Processes[at]
 		}
-		p := &process{name: r.Name, hash: r.Hash}
+		p := &process{name: r.Name, hash: r.Hash, of: held}
 		if r.State == protocol.Failing {
 			wanted.Args, p.exits, p.cause = []string{"--" + Poison + "=1"}, failingAfter, r.Message
 		} else if r.State == protocol.Ready && (r.Name != protocol.Etcd || m.member != nil) {
@@ -111,7 +116,7 @@ func (w *World) Preview(ctx context.Context) []Step {
 			if e.Err != nil {
 				continue
 			}
-			if active = w.tick; noticed(e.Action) && last[subject(e)] != e.Reason {
+			if active = w.tick; noticed(e.Action) && (last[subject(e)] != e.Reason || len(w.judge.restarts) > restarts && restarted(e.Machine, protocol.APIServer)) {
 				last[subject(e)] = e.Reason
 				steps = append(steps, Step{subject(e), e.Reason,
 					restarted(e.Machine, protocol.Etcd) && len(w.record.Etcd) < 3 ||
@@ -138,7 +143,7 @@ func noticed(action engine.Action) bool {
 	switch action.Work.(type) {
 	case engine.Configure:
 		return action.Reason != engine.Update
-	case engine.Cordon, engine.Drain, engine.ChangeMember, engine.Release:
+	case engine.Cordon, engine.Drain, engine.ChangeMember, engine.TakeSnapshot, engine.Release:
 		return true
 	}
 	return false

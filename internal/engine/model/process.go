@@ -30,7 +30,9 @@ const (
 // process is one program with one hash, from when it is wanted until it has gone.
 type process struct {
 	name, hash string
-	args       []string
+	// of is the config that it was started from.
+	of   *config
+	args []string
 	// since is when it last started or exited. A start is tried from startAt on,
 	// gets it working from warmAt on, and a stop ends it at stopAt.
 	since, startAt, warmAt, stopAt int
@@ -91,7 +93,7 @@ func (w *World) supervise(m *machine) {
 	for i, wanted := range m.applied.Processes {
 		p := m.process(wanted.Name)
 		if p == nil {
-			p = &process{name: wanted.Name, hash: m.applied.hashes[i], args: wanted.Args, since: w.tick}
+			p = &process{name: wanted.Name, hash: m.applied.hashes[i], of: m.applied, args: wanted.Args, since: w.tick}
 			m.processes = append(m.processes, p)
 		}
 		if !p.running && w.tick >= p.startAt && (wanted.After == nil || w.supported(m, p.name) || w.tick >= p.since+awaitLimit) {

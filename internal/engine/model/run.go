@@ -26,6 +26,7 @@ type server struct {
 	crashAt    int
 	crash      Crash
 	answerLost bool
+	chore      chore
 }
 
 func (w *World) serverRuns() bool { return w.tick >= w.server.startAt }
@@ -45,6 +46,7 @@ func (w *World) Tick() error {
 		}
 	}
 	w.noteHealth()
+	w.runOperations()
 	if w.serverRuns() && !w.forgotten && (w.server.due || len(w.Waits()) > 0 && w.tick%waitingEvery == 0) {
 		w.pass()
 	}
@@ -93,6 +95,7 @@ func (w *World) pass() {
 	}
 	w.server.last, w.server.due = &pass.Decision, w.server.due || pass.Failed
 	w.hadRecord = w.hadRecord || pass.State.Record != nil
+	w.noteEnds(pass.State.Record)
 	w.checkWaits(pass.Decision.Waits)
 }
 

@@ -7,6 +7,7 @@ import (
 
 	v1 "stockman.dev/stockman/api/v1"
 	"stockman.dev/stockman/internal/engine"
+	"stockman.dev/stockman/internal/engine/operation"
 	"stockman.dev/stockman/internal/engine/render"
 	"stockman.dev/stockman/internal/protocol"
 )
@@ -97,6 +98,9 @@ func (w *World) unready(m *machine) string {
 		if !m.ready(p.Name) || m.process(p.Name).hash != m.held.hashes[i] || !sameIntent(m.held.intent, &w.spec, p.Name) {
 			return "does not run " + p.Name + " as it should"
 		}
+		if version := m.held.version(p.Name); version != "" && w.record != nil && version != w.record.Pinned.Version && !w.record.Operation.Running() {
+			return "runs " + p.Name + " at " + version
+		}
 	}
 	if n := w.nodes[m.NodeName]; n == nil || !n.ready || !w.reaches(m, protocol.APIServer) || n.marks != protocol.Hash(render.Marks(&m.Machine)) {
 		return "has no Ready Node with its marks"
@@ -120,6 +124,9 @@ func (w *World) unsettled() string {
 		return "it has no system objects"
 	case len(w.etcd.members) != len(w.Voters()):
 		return "etcd has a member with no machine"
+	case w.record != nil && (w.record.Operation != nil || operation.NextVersion(w.record.Pinned.Version, w.version) != "") ||
+		slices.ContainsFunc(w.requests, func(r *request) bool { return r.ended == "" }):
+		return "an operation is unfinished"
 	case w.cluttered():
 		return "etcd's storage needs tending"
 	case w.record != nil && (w.record.Member != nil || w.record.Upkeep != nil ||

@@ -7,6 +7,7 @@
 package model
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -50,9 +51,11 @@ type World struct {
 	// What the store holds.
 	spec                           v1.SelfManaged
 	deleting, forgotten, hadRecord bool
+	version                        string
+	requests                       []*request
 	paused                         bool
 	record                         *engine.Record
-	version, observed              int
+	revision, observed             int
 	machines                       []*machine
 	created, seeds                 int
 
@@ -61,8 +64,11 @@ type World struct {
 	etcd      *ensemble
 	nodes     map[string]*node
 	system    string
+	// sealed holds the keys that Secrets are under.
+	sealed map[string]bool
 
-	hooksSilent bool
+	hooksSilent     bool
+	snapshotProblem string
 	// eventful is true once the strategy or roles have changed with a slot held.
 	// What that slot was promised is then unclear, and is not judged.
 	eventful bool
@@ -75,7 +81,7 @@ type World struct {
 // New returns a cluster that has no machines yet.
 func New(seed uint64, decide func(time.Time, engine.State) engine.Decision) *World {
 	return &World{
-		Decide: decide, seed: seed, rand: rand.New(rand.NewPCG(seed, 0)), nodes: map[string]*node{},
+		Decide: decide, seed: seed, rand: rand.New(rand.NewPCG(seed, 0)), nodes: map[string]*node{}, sealed: map[string]bool{},
 		spec:   v1.SelfManaged{Network: v1.Network{PodCIDR: "10.42.0.0/16", ServiceCIDR: "10.43.0.0/16", Backend: v1.BackendVXLAN}},
 		server: server{due: true},
 	}
@@ -87,7 +93,9 @@ func NewRecord(id, version string) *engine.Record {
 	programs := engine.Programs{"containerd-shim-runc-v2": "sha256:shim", "pause": "sha256:shim"}
 	for _, name := range strings.Fields(`etcd etcdctl etcdutl kube-apiserver kube-controller-manager kube-scheduler
 		kubelet kube-proxy kubectl containerd ctr coredns flannel`) {
-		programs[name] = "sha256:kube"
+		if programs[name] = "sha256:kube"; strings.HasPrefix(name, "kube-") || name == protocol.Kubelet {
+			programs[name] = versioned + version
+		}
 	}
 	r := &engine.Record{
 		Format: engine.RecordFormat, ID: id, Keys: map[engine.KeyUse]engine.Ring{},
@@ -126,14 +134,15 @@ func (w *World) Observe(context.Context) (engine.State, error) {
 		}
 		s.Machines = append(s.Machines, seen)
 	}
-	w.observed = w.version
+	w.observed = w.revision
 	if s.Deleting {
 		return s, nil
 	}
 	if s.Record = w.Record(); s.Record == nil && !s.HadRecord {
 		w.seeds++
-		s.Seed = NewRecord(fmt.Sprint("c-", w.seeds), "v1.37.2")
+		s.Seed = NewRecord(fmt.Sprint("c-", w.seeds), somePatch(cmp.Or(w.version, "v1.37.2")))
 	}
+	w.observeOperations(&s)
 	return s, nil
 }
 
@@ -143,7 +152,7 @@ var ErrConflict = errors.New("the record has changed since it was read")
 // Save implements engine.World.
 func (w *World) Save(_ context.Context, r *engine.Record) error {
 	return w.effect(engine.Action{Reason: "save the record"}, func() error {
-		if w.observed != w.version {
+		if w.observed != w.revision {
 			return ErrConflict
 		}
 		w.checkSave(r)
@@ -154,7 +163,7 @@ func (w *World) Save(_ context.Context, r *engine.Record) error {
 
 func (w *World) setRecord(r *engine.Record) {
 	w.record = r
-	w.version++
+	w.revision++
 }
 
 // Record returns a copy of the stored record, or nil.
@@ -180,6 +189,10 @@ func (w *World) do(m *machine, work engine.Work) error {
 		return w.order(m, func() error { m.putCert(work); return nil })
 	case engine.SendBlob:
 		return w.order(m, func() error { w.sendBlob(m, work.Digest); return nil })
+	case engine.TakeSnapshot:
+		return w.order(m, func() error { return w.takeSnapshot(m, work.Task) })
+	case engine.StartChore:
+		w.startChore(m, work)
 	case engine.Survey:
 		return w.order(m, func() error { w.takeSurvey(m, work.Survey); return nil })
 	case engine.Cordon:

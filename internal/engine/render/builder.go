@@ -14,6 +14,7 @@ import (
 	"slices"
 	"strconv"
 
+	v1 "stockman.dev/stockman/api/v1"
 	"stockman.dev/stockman/internal/engine"
 	"stockman.dev/stockman/internal/pki"
 	"stockman.dev/stockman/internal/protocol"
@@ -30,6 +31,7 @@ type builder struct {
 	dir      string
 	keys     map[engine.KeyUse]engine.Ring
 	programs engine.Programs
+	rounds   map[v1.Service]int
 	// signs lists the CAs whose keys the machine holds.
 	signs []engine.KeyUse
 }
@@ -37,7 +39,7 @@ type builder struct {
 func newBuilder(record *engine.Record, dir, arch string) *builder {
 	config := Empty(record)
 	config.Programs = map[string]string{}
-	return &builder{config: config, dir: dir, keys: record.Keys, programs: record.Pinned.Programs[arch]}
+	return &builder{config: config, dir: dir, keys: record.Keys, rounds: record.Rounds, programs: record.Pinned.Programs[arch]}
 }
 
 // Empty is the config of a machine that should run nothing.
@@ -68,7 +70,7 @@ func (b *builder) signer(use engine.KeyUse) string {
 
 // cert adds a certificate, once, and returns the path of its pair.
 func (b *builder) cert(name string, use engine.KeyUse, request pki.Request) string {
-	request.Life = pki.Year
+	request.Life, request.Round = pki.Year, b.rounds[ServiceOf(name)]
 	cert := protocol.Cert{
 		Path: path.Join(b.dir, "certs", name+".pem"), Request: request, Authority: string(use), Trust: b.trust(use),
 	}

@@ -51,6 +51,7 @@ func Node(spec *v1.SelfManaged, record *engine.Record, m *engine.Machine) protoc
 	controlPlane, members := m.Roles.Has(v1.RoleControlPlane) || engine.Has(record.APIs, m.ID), n.members()
 	member := engine.Has(members, m.ID)
 	n.config.DiscardEtcd = record.Formed && !member
+	n.followUpgrade(controlPlane)
 	switch {
 	case controlPlane:
 		n.signs = engine.Authorities
@@ -75,6 +76,28 @@ func Node(spec *v1.SelfManaged, record *engine.Record, m *engine.Machine) protoc
 		n.virtualIP()
 	}
 	return n.config
+}
+
+// followUpgrade has the machine fetch the next version's programs before any is
+// needed, and lets control planes run theirs ahead of the nodes.
+func (n *node) followUpgrade(controlPlane bool) {
+	servers, next := []string{protocol.APIServer, "kube-controller-manager", "kube-scheduler"}, []string{protocol.Kubelet, protocol.Proxy}
+	if c := n.record.Operation; c.Running() && c.To != nil && c.To.Version != n.record.Pinned.Version {
+		if controlPlane {
+			next = append(next, servers...)
+		}
+		for _, name := range next {
+			if digest := c.To.Programs[n.host.Arch][name]; digest != "" {
+				n.config.Prefetch = append(n.config.Prefetch, digest)
+			}
+		}
+	}
+	if ahead := n.record.Ahead; ahead != nil && ahead.Programs[n.host.Arch] != nil {
+		n.programs = maps.Clone(n.programs)
+		for _, name := range servers {
+			n.programs[name] = ahead.Programs[n.host.Arch][name]
+		}
+	}
 }
 
 // balancer runs the local balancer. It rereads its file, so a change of members

@@ -1,6 +1,7 @@
 package render
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"net/url"
@@ -8,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/distribution/reference"
+	"k8s.io/apimachinery/pkg/util/version"
 
 	"stockman.dev/stockman/internal/engine"
 	"stockman.dev/stockman/internal/pki"
@@ -131,6 +133,9 @@ func (n *node) kubelet() {
 		After: n.apiReady(balancedAPIPort), AfterImages: true,
 		Probe: &protocol.Endpoint{URL: "http://" + hostPort(loopback, kubeletHealthPort) + "/healthz"},
 	}
+	if round := n.rounds[protocol.Kubelet]; round > 0 && n.minor < 32 { // it reads its serving certificate only once
+		process.Env = []string{fmt.Sprint("STOCKMAN_CERTIFICATES=", round)}
+	}
 	// With its taints from the first moment, no pod lands where it should not.
 	var taints []string
 	for _, t := range Marks(n.machine).Taints {
@@ -167,7 +172,8 @@ func (n *node) proxy() {
 		"cluster-cidr":      n.spec.Network.PodCIDR,
 		"proxy-mode":        "iptables",
 	}
-	if n.minor >= 33 {
+	// A change of mode would drop every Service's connections.
+	if version.MustParseGeneric(cmp.Or(n.record.Pinned.Born, n.record.Pinned.Version)).Minor() >= 33 {
 		ours["proxy-mode"] = "nftables"
 	}
 	if n.host.NoResourceControl {

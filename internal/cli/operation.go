@@ -1,0 +1,98 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	v1 "stockman.dev/stockman/api/v1"
+	"stockman.dev/stockman/internal/client"
+)
+
+func (a *app) operationCommands() []*cobra.Command {
+	return []*cobra.Command{a.upgrade(), group("rotate", "Replace a cluster's certificates or keys", a.rotateCertificates(), a.rotateKeys()), a.cancel()}
+}
+
+// operate creates an Operation, and waits for it to succeed.
+func (a *app) operate(ctx context.Context, c *client.Client, w *waiter, cluster client.Key, spec v1.OperationSpec) error {
+	o, err := c.Operate(ctx, cluster, spec)
+	if err != nil {
+		return err
+	}
+	fmt.Fprintf(a.out, "operation %s created\n", o.Name)
+	if err := w.until(ctx, c, cluster, c.Ended(ctx, o, v1.PhaseSucceeded), "Operation "+o.Name+" has succeeded"); err != nil {
+		return err
+	}
+	if o.Status.Snapshot != "" {
+		fmt.Fprintf(a.out, "It took snapshot %s.\n", o.Status.Snapshot)
+	}
+	return nil
+}
+
+func (a *app) rotateCertificates() *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "certificates NAME", Short: "Give every machine new certificates, under the same CAs", Args: arguments(1, 1),
+		ValidArgsFunction: a.completeNames("clusters"),
+		Example:           "  stockman rotate certificates demo\n  stockman rotate certificates demo --services etcd,kubelet",
+	}
+	names, w := cmd.Flags().StringSlice("services", nil, "only these services' certificates"), a.addWaitFlag(cmd)
+	cmd.RunE = a.connected(func(ctx context.Context, c *client.Client, args []string) error {
+		spec := v1.OperationSpec{Type: v1.OperationRotateCertificates}
+		for _, name := range *names {
+			spec.Services = append(spec.Services, v1.Service(name))
+		}
+		return a.operate(ctx, c, w, a.key(args[0]), spec)
+	})
+	return cmd
+}
+
+func (a *app) rotateKeys() *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "encryption-keys NAME", Short: "Put every Secret under a new key, and drop the old one", Args: arguments(1, 1),
+		ValidArgsFunction: a.completeNames("clusters"), Example: "  stockman rotate encryption-keys demo",
+	}
+	w := a.addWaitFlag(cmd)
+	cmd.RunE = a.connected(func(ctx context.Context, c *client.Client, args []string) error {
+		return a.operate(ctx, c, w, a.key(args[0]), v1.OperationSpec{Type: v1.OperationRotateEncryptionKeys})
+	})
+	return cmd
+}
+
+func (a *app) cancel() *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "cancel OPERATION", Short: "End an operation, if it is at a step where that is safe", Args: arguments(1, 1),
+		ValidArgsFunction: a.completeNames("operations"), Example: "  stockman cancel demo-snapshot-x7k2p",
+	}
+	w := a.addWaitFlag(cmd)
+	cmd.RunE = a.connected(func(ctx context.Context, c *client.Client, args []string) error {
+		o, err := c.Cancel(ctx, a.key(args[0]))
+		if err != nil {
+			return err
+		}
+		return w.until(ctx, c, a.key(o.Spec.ClusterName), c.Ended(ctx, o, v1.PhaseCancelled), "Operation "+o.Name+" is cancelled")
+	})
+	return cmd
+}
+
+func (a *app) upgrade() *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "upgrade NAME --to VERSION", Short: "Upgrade a cluster's Kubernetes, one minor at a time", Args: arguments(1, 1),
+		Long: `Set the version in a cluster's spec, and wait until it runs that. If you keep the
+cluster in a file, change the version there too, or in place of this command.`,
+		ValidArgsFunction: a.completeNames("clusters"), Example: "  stockman upgrade demo --to v1.37",
+	}
+	to, w := cmd.Flags().String("to", "", "a patch version, or a minor"), a.addWaitFlag(cmd)
+	_ = cmd.MarkFlagRequired("to") // fails only for a flag that does not exist
+	cmd.RunE = a.connected(func(ctx context.Context, c *client.Client, args []string) error {
+		cluster, err := c.Cluster(ctx, a.key(args[0]))
+		if err != nil {
+			return err
+		}
+		if err := c.SetVersion(ctx, cluster, *to); err != nil {
+			return err
+		}
+		return w.ready(ctx, c, a.key(args[0]))
+	})
+	return cmd
+}

@@ -1,0 +1,72 @@
+package client
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	v1 "stockman.dev/stockman/api/v1"
+	"stockman.dev/stockman/internal/engine"
+	"stockman.dev/stockman/internal/protocol"
+)
+
+// Operate creates an Operation on a cluster.
+func (c *Client) Operate(ctx context.Context, cluster Key, spec v1.OperationSpec) (*v1.Operation, error) {
+	if _, err := c.Cluster(ctx, cluster); err != nil {
+		return nil, err
+	}
+	spec.ClusterName = cluster.Name
+	o := &v1.Operation{Spec: spec, ObjectMeta: metav1.ObjectMeta{
+		Namespace: cluster.Namespace, GenerateName: cluster.Name + "-" + strings.ToLower(string(spec.Type)) + "-",
+		Labels: map[string]string{v1.LabelCluster: cluster.Name, v1.LabelMadeBy: v1.MadeByCommand},
+	}}
+	return o, plain(c.store.Create(ctx, o))
+}
+
+// Cancel asks for an Operation to end, and returns it.
+func (c *Client) Cancel(ctx context.Context, key Key) (*v1.Operation, error) {
+	var o v1.Operation
+	if err := c.read(ctx, "operation", key, &o); err != nil {
+		return nil, err
+	}
+	if o.Status.Phase.Ended() {
+		return nil, fmt.Errorf("operation %s has already ended: %s", o.Name, o.Status.Phase)
+	}
+	return &o, plain(c.store.Patch(ctx, &o, mergePatch(`{"spec":{"cancel":true}}`)))
+}
+
+// Ended is reached when an Operation has ended in a phase. It keeps o current.
+func (c *Client) Ended(ctx context.Context, o *v1.Operation, want v1.OperationPhase) Goal {
+	return func(v View) (bool, error) {
+		key, status := Key{Namespace: o.Namespace, Name: o.Name}, &o.Status
+		*o = v1.Operation{}
+		switch err := c.read(ctx, "operation", key, o); {
+		case err != nil || status.Phase == want:
+			return err == nil, err
+		case status.Phase.Ended() || want == v1.PhaseCancelled && strings.HasPrefix(status.Message, v1.CannotCancel):
+			return false, errors.New(strings.TrimSuffix(fmt.Sprintf("operation %s: %s: %s", o.Name, status.Phase, status.Message), ": "))
+		}
+		// Other troubles of the cluster's do not stop a step that is at work.
+		for _, wait := range v.waits() {
+			if wait.Reason == string(engine.Operating) && !wait.Stalled {
+				return false, nil
+			}
+		}
+		return false, v.stalled("")
+	}
+}
+
+func (v View) waits() []v1.Wait {
+	if v.Cluster == nil {
+		return nil
+	}
+	return v.Cluster.Status.WaitingFor
+}
+
+// SetVersion changes the version in a cluster's spec.
+func (c *Client) SetVersion(ctx context.Context, cluster *v1.Cluster, version string) error {
+	return plain(c.store.Patch(ctx, cluster, mergePatch(`{"spec":{"kubernetesVersion":%s}}`, protocol.JSON(version))))
+}

@@ -1,0 +1,241 @@
+package converge
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	v1 "stockman.dev/stockman/api/v1"
+	"stockman.dev/stockman/internal/engine"
+	"stockman.dev/stockman/internal/engine/operation"
+	"stockman.dev/stockman/internal/protocol"
+)
+
+// retryStep is how soon a step that must succeed is tried again.
+const retryStep = 30 * time.Second
+
+// operate moves the cluster's operation on by at most one step, or begins the
+// next. It comes after the pass's configs, and what it changes is for the next pass.
+func (p *pass) operate() {
+	c := p.record.Operation
+	if !c.Running() {
+		// Until its object shows the end, the cursor is all that keeps it from running again.
+		if c == nil || p.request(c) == nil {
+			p.record.Operation = nil
+			p.beginOperation()
+		}
+		return
+	}
+	step, begun := operation.Present(c)
+	switch {
+	case p.calledOff(c) && (!begun || step.Undo != nil):
+		if begun {
+			step.Undo(p.record)
+		}
+		p.end(c, v1.PhaseCancelled, "")
+	case !begun || p.reached(c, step):
+		p.nextStep(c)
+	}
+	if !c.Running() {
+		p.wait(nil, engine.Configuring, "ending "+title(c), "See the server's log.")
+	}
+}
+
+func (p *pass) request(c *engine.Cursor) *engine.Request {
+	if at := slices.IndexFunc(p.Requests, func(r engine.Request) bool { return r.UID == c.UID }); at >= 0 {
+		return &p.Requests[at]
+	}
+	return nil
+}
+
+// calledOff reports whether the user no longer wants an operation.
+func (p *pass) calledOff(c *engine.Cursor) bool {
+	if c.Type == engine.Upgrade {
+		return !operation.Leads(c.To, &p.record.Pinned, p.Version)
+	}
+	request := p.request(c)
+	return request == nil || request.Cancel
+}
+
+// beginOperation takes up the oldest request, or else an upgrade.
+func (p *pass) beginOperation() {
+	at := slices.IndexFunc(p.Requests, func(r engine.Request) bool { return !r.Cancel })
+	next := operation.NextVersion(p.record.Pinned.Version, p.Version)
+	switch {
+	case !p.record.Formed:
+		return
+	case at >= 0:
+		r := p.Requests[at]
+		p.record.Operation = &engine.Cursor{UID: r.UID, Name: r.Name, Type: r.Type, Services: r.Services, Phase: v1.PhaseRunning}
+	case next == "":
+		return
+	case p.Next != nil:
+		p.record.Operation = &engine.Cursor{Type: engine.Upgrade, To: operation.Moved(p.record.Pinned, *p.Next), Phase: v1.PhaseRunning}
+	case p.SeedProblem != "":
+		p.wait(nil, engine.StepFailing, "cannot upgrade to "+next+": "+p.SeedProblem, releaseRemedy)
+		return
+	default:
+		p.wait(nil, engine.Transferring, "downloading "+p.Fetching, releaseRemedy)
+		return
+	}
+	p.nextStep(p.record.Operation)
+}
+
+func title(c *engine.Cursor) string {
+	if c.Type == engine.Upgrade {
+		return "the upgrade to " + c.To.Version
+	}
+	return "operation " + c.Name
+}
+
+func (p *pass) end(c *engine.Cursor, phase v1.OperationPhase, message string) {
+	c.Phase, c.Message, c.Ended = phase, message, p.now
+}
+
+func (p *pass) nextStep(c *engine.Cursor) {
+	step, more := operation.Following(c)
+	switch {
+	case !more && len(c.Steps) == 0:
+		p.end(c, v1.PhaseFailed, fmt.Sprintf("this server does not know the operation %s", c.Type))
+		return
+	case !more:
+		p.end(c, v1.PhaseSucceeded, "")
+		return
+	case step.Needs == "" || p.Fresh != nil:
+		c.Steps, c.Via, c.Tried = append(c.Steps, engine.Began{Name: step.Name, At: p.now}), "", p.now
+		if step.Begin != nil {
+			step.Begin(p.record, *cmp.Or(p.Fresh, &engine.Key{}))
+		}
+	}
+	p.wait(nil, engine.Operating, title(c)+": beginning step "+step.Name, "See the server's log.")
+}
+
+// progress says what an operation's step waits for.
+func (p *pass) progress(c *engine.Cursor, reason engine.Reason, message, remedy string) {
+	p.wait(nil, reason, fmt.Sprintf("%s, step %s: %s", title(c), c.Steps[len(c.Steps)-1].Name, message), remedy)
+}
+
+// reached reports whether a step is done. If not, it sees to that, or says why not.
+func (p *pass) reached(c *engine.Cursor, step operation.Step) bool {
+	switch step.Until {
+	case operation.SnapshotTaken:
+		return p.takeSnapshot(c)
+	case operation.ChoreDone:
+		return p.doChore(c, step.Chore)
+	case operation.ServersSettled, operation.AllSettled, operation.AllSupplied:
+	}
+	var behind []string
+	explained := true
+	for i := range p.Machines {
+		if m := &p.Machines[i]; p.isBehind(m, step.Until) {
+			behind, explained = append(behind, m.Name), explained && p.explained[m.Name]
+		}
+	}
+	if len(behind) == 0 {
+		return true
+	}
+	message := "waiting for " + strings.Join(behind[:min(len(behind), 5)], ", ")
+	if len(behind) > 5 {
+		message += " and others"
+	}
+	if explained {
+		p.progress(c, engine.Queued, message, "")
+	} else {
+		p.progress(c, engine.Operating, message, "See: stockman status "+p.Name)
+	}
+	return false
+}
+
+// isBehind reports whether a machine has yet to reach a goal.
+func (p *pass) isBehind(m *engine.Machine, goal operation.Goal) bool {
+	server := m.Roles.Has(v1.RoleControlPlane) || engine.Has(p.record.APIs, m.ID) || m.Link == engine.LinkUp && m.Report.Process(protocol.APIServer).Name != ""
+	at := slices.IndexFunc(p.targets, func(t target) bool { return t.Machine == m })
+	switch {
+	case m.ID == "" || m.Released || m.Link == engine.LinkUp && m.Report.Config == "" && at < 0:
+		return false // its first config will be of the present record
+	case goal == operation.ServersSettled && !server || m.Deleting && goal == operation.AllSupplied:
+		return false
+	case at < 0 || !p.targets[at].current:
+		return true
+	case m.Report.Problem != "" || len(m.Report.MissingBlobs) > 0 || len(m.Report.Certs) < len(p.targets[at].config.Certs):
+		return true
+	}
+	return goal != operation.AllSupplied && (p.restartSlot(m.ID) >= 0 || slices.ContainsFunc(m.Report.Processes, unready))
+}
+
+// takeSnapshot asks one healthy member, and another if that one goes away.
+func (p *pass) takeSnapshot(c *engine.Cursor) bool {
+	m := p.byID[c.Via]
+	var result *protocol.SnapshotResult
+	if p.isUsable(m) && m.Report.Snapshot != nil && m.Report.Snapshot.ID == c.Token() {
+		result = m.Report.Snapshot
+	}
+	switch {
+	case result != nil && result.Name != "":
+		c.Snapshot = result.Name
+		return true
+	case result != nil && result.Problem != "" && c.Type != engine.Upgrade:
+		p.end(c, v1.PhaseFailed, "machine "+m.Name+" cannot take a snapshot: "+result.Problem)
+		return false
+	case result != nil && result.Problem != "":
+		p.progress(c, engine.StepFailing, "machine "+m.Name+" cannot take a snapshot: "+result.Problem, "It is retried until it works.")
+		if p.now.Sub(c.Tried) >= retryStep {
+			c.Via = ""
+		}
+		return false
+	case result == nil && (m == nil || !m.Ready(protocol.Etcd) || !engine.Has(p.record.Etcd, m.ID)):
+		at := slices.IndexFunc(p.record.Etcd, func(voter engine.Peer) bool { return p.healthy(voter) && !p.leaving(voter) })
+		if at < 0 {
+			p.progress(c, engine.StepFailing, "no member of etcd is healthy", "Bring back the etcd machines.")
+			return false
+		}
+		m, c.Via, c.Tried = p.byID[p.record.Etcd[at].ID], p.record.Etcd[at].ID, p.now
+	}
+	if result == nil {
+		p.act(m, engine.TakeSnapshot{Task: protocol.SnapshotTask{
+			Cluster: p.record.ID, Epoch: p.record.Epoch, ID: c.Token(), Reason: title(c),
+		}}, "take a snapshot")
+	}
+	p.progress(c, engine.Operating, "machine "+m.Name+" is taking it", logsRemedy(m, ""))
+	return false
+}
+
+// doChore has a chore done, again and again until it succeeds.
+func (p *pass) doChore(c *engine.Cursor, chore engine.Chore) bool {
+	via, result := p.apiMachine(), p.Chore
+	if chore == engine.VerifySecrets {
+		via = append(p.databases(), nil)[0]
+	}
+	switch ours := result.Token == c.Token(); {
+	case ours && result.Done && result.Problem == "":
+		c.Warning = cmp.Or(result.Warning, c.Warning)
+		return true
+	case ours && result.Done:
+		p.progress(c, engine.StepFailing, fmt.Sprintf("cannot %s: %s", chore, result.Problem), "It is retried until it works.")
+		if p.now.Sub(c.Tried) >= retryStep {
+			if c.Tried = p.now; chore == engine.VerifySecrets {
+				c.Steps = c.Steps[:len(c.Steps)-1] // only another rewrite could help
+			}
+		}
+		return false
+	case via == nil && !ours:
+		p.progress(c, engine.StepFailing, "no machine that could do it is healthy", "Bring back the control plane and etcd.")
+		return false
+	case !ours:
+		p.act(via, engine.StartChore{Chore: chore, Token: c.Token()}, "%s", chore)
+	}
+	p.progress(c, engine.Operating, "working to "+string(chore), "See the server's log.")
+	return false
+}
+
+// occasion says what restarts are for at present.
+func (p *pass) occasion() string {
+	if c := p.record.Operation; c.Running() && len(c.Steps) > 0 {
+		if step, _ := operation.Present(c); step.Begin != nil {
+			return "for " + title(c)
+		}
+	}
+	return "with new settings"
+}

@@ -1,0 +1,79 @@
+package engine
+
+import (
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+
+	v1 "stockman.dev/stockman/api/v1"
+	"stockman.dev/stockman/internal/protocol"
+)
+
+// Request is an Operation that has not been seen to end.
+type Request struct {
+	UID  types.UID
+	Name string
+	v1.OperationSpec
+}
+
+// Upgrade is the operation that a newer version in the spec brings about. It has
+// no object.
+const Upgrade v1.OperationType = "Upgrade"
+
+// Cursor is how far an operation has got.
+type Cursor struct {
+	UID      types.UID        `json:"uid,omitempty"`
+	Name     string           `json:"name,omitempty"`
+	Type     v1.OperationType `json:"type"`
+	Services []v1.Service     `json:"services,omitempty"`
+	// To is where an Upgrade leads: one minor on, at most.
+	To *Pin `json:"to,omitempty"`
+
+	Phase v1.OperationPhase `json:"phase"`
+	// Message says why it has failed.
+	Message string `json:"message,omitempty"`
+	// Steps are those that have begun. The last is the present one, and Ended is
+	// when that ended, if the operation has.
+	Steps []Began   `json:"steps,omitempty"`
+	Ended time.Time `json:"ended,omitzero"`
+	// Via is the ID of the machine that was asked for the present step's work, at Tried.
+	Via   string    `json:"via,omitempty"`
+	Tried time.Time `json:"tried,omitzero"`
+
+	// Snapshot names the one that it has taken, and Warning is what a check found.
+	Snapshot string `json:"snapshot,omitempty"`
+	Warning  string `json:"warning,omitempty"`
+}
+
+// Began is the start of a step.
+type Began struct {
+	Name string    `json:"name"`
+	At   time.Time `json:"at"`
+}
+
+// Running reports whether there is an operation that has not ended.
+func (c *Cursor) Running() bool { return c != nil && !c.Phase.Ended() }
+
+// Token names this try at the present step.
+func (c *Cursor) Token() string { return protocol.Hash([]any{c.UID, len(c.Steps), c.Tried.UnixNano()}) }
+
+// Chore is long work inside a cluster, for one step of an operation.
+type Chore string
+
+// The chores.
+const (
+	// RewriteSecrets stores every Secret again, which seals it with the active key.
+	RewriteSecrets Chore = "rewrite every Secret"
+	// VerifySecrets reads etcd itself, and fails if a Secret is under any other key.
+	VerifySecrets Chore = "check in etcd that no Secret is under an old key"
+	// FindRemovedAPIs warns of the APIs in use that the next version lacks.
+	FindRemovedAPIs Chore = "look for APIs in use that the new version removes"
+)
+
+// ChoreResult is how the latest chore since the server started is going.
+type ChoreResult struct {
+	Token string
+	Done  bool
+	// Problem says why one that is done has failed, and Warning what it has found.
+	Problem, Warning string
+}

@@ -1,0 +1,228 @@
+package model
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/types"
+
+	v1 "stockman.dev/stockman/api/v1"
+	"stockman.dev/stockman/internal/engine"
+	"stockman.dev/stockman/internal/engine/operation"
+	"stockman.dev/stockman/internal/kubeversion"
+	"stockman.dev/stockman/internal/pki"
+	"stockman.dev/stockman/internal/protocol"
+)
+
+// request is an Operation, and ended the phase that its status shows.
+type request struct {
+	engine.Request
+	ended v1.OperationPhase
+}
+
+// Request creates an Operation.
+func (w *World) Request(name string, spec v1.OperationSpec) {
+	w.requests = append(w.requests, &request{Request: engine.Request{UID: types.UID(name), Name: name, OperationSpec: spec}})
+	w.disturb()
+}
+
+func (w *World) requested(name string) *request {
+	return w.requests[slices.IndexFunc(w.requests, func(r *request) bool { return r.Name == name })]
+}
+
+// Cancel asks for an Operation to end.
+func (w *World) Cancel(name string) {
+	w.requested(name).Cancel = true
+	w.disturb()
+}
+
+// Ended is how an Operation has ended, or empty.
+func (w *World) Ended(name string) v1.OperationPhase { return w.requested(name).ended }
+
+// SetVersion sets the version in the spec.
+func (w *World) SetVersion(version string) {
+	w.version, w.judge.upgraded = version, w.judge.upgraded || w.record != nil
+	w.disturb()
+}
+
+// FailSnapshots makes every snapshot fail with a problem, or with none succeed.
+func (w *World) FailSnapshots(problem string) { w.snapshotProblem = problem }
+
+// Snapshots counts those that have been taken.
+func (w *World) Snapshots() int { return w.judge.snapshots }
+
+// Sealed names the keys that Secrets are under.
+func (w *World) Sealed() []string { return slices.Sorted(maps.Keys(w.sealed)) }
+
+// somePatch stands for the release that a version or a minor means.
+func somePatch(version string) string {
+	v, _ := kubeversion.Parse(version) // the spec's has been checked
+	v.Patch = max(v.Patch, 0)
+	return v.String()
+}
+
+func (w *World) observeOperations(s *engine.State) {
+	s.Version, s.Chore = w.version, w.server.chore.ChoreResult
+	for _, r := range w.requests {
+		if r.ended == "" {
+			s.Requests = append(s.Requests, r.Request)
+		}
+	}
+	if s.Record == nil {
+		return
+	}
+	if next := operation.NextVersion(s.Record.Pinned.Version, w.version); next != "" {
+		s.Next = &NewRecord("", somePatch(next)).Pinned
+		for arch := range s.Record.Pinned.Programs {
+			s.Next.Programs[arch] = s.Next.Programs[s.Next.Arch]
+		}
+	}
+	if c := s.Record.Operation; c.Running() {
+		if step, _ := operation.Following(c); step.Needs != "" {
+			s.Fresh = &engine.Key{Name: "new-" + c.Name, Pair: pki.Pair{Key: []byte("private " + c.Name)}}
+		}
+	}
+}
+
+// noteEnds is the controller's writing of Operations' status.
+func (w *World) noteEnds(record *engine.Record) {
+	for _, r := range w.requests {
+		switch taken := record != nil && record.Operation != nil && record.Operation.UID == r.UID; {
+		case r.ended != "":
+		case taken && !record.Operation.Running():
+			r.ended, w.server.due = record.Operation.Phase, true
+		case !taken && r.Cancel:
+			r.ended, w.server.due = v1.PhaseCancelled, true
+		}
+	}
+}
+
+func (w *World) takeSnapshot(m *machine, task protocol.SnapshotTask) error {
+	err := m.admit(task.Cluster, task.Epoch)
+	if err == nil && m.snapshot != task.ID {
+		m.snapshot, m.snapshotAt = task.ID, w.tick+w.within(4)
+	}
+	return err
+}
+
+func (w *World) snapshotResult(m *machine) *protocol.SnapshotResult {
+	switch {
+	case m.snapshot == "":
+		return nil
+	case w.tick < m.snapshotAt:
+		return &protocol.SnapshotResult{ID: m.snapshot}
+	case w.snapshotProblem != "":
+		return &protocol.SnapshotResult{ID: m.snapshot, Problem: w.snapshotProblem}
+	}
+	return &protocol.SnapshotResult{ID: m.snapshot, Name: "snapshot-" + m.snapshot}
+}
+
+// chore is the one that the server is doing, which ends at endAt.
+type chore struct {
+	engine.ChoreResult
+	kind  engine.Chore
+	via   *machine
+	endAt int
+}
+
+func (w *World) startChore(via *machine, work engine.StartChore) {
+	if w.server.chore.Token != work.Token {
+		w.server.chore = chore{engine.ChoreResult{Token: work.Token}, work.Chore, via, w.tick + w.within(4)}
+	}
+}
+
+// runOperations is one tick of snapshots and chores, and of users writing Secrets.
+func (w *World) runOperations() {
+	for _, m := range w.machines {
+		if m.snapshotAt == w.tick && w.snapshotProblem == "" {
+			w.judge.snapshots++
+		}
+		if p := m.process(protocol.APIServer); m.ready(protocol.APIServer) && len(p.of.ring) > 0 {
+			w.sealed[p.of.ring[0]] = true
+		}
+	}
+	c := &w.server.chore
+	if c.Token == "" || c.Done || w.tick < c.endAt {
+		return
+	}
+	c.Done, w.server.due = true, true
+	switch err := w.reachAPI(c.via); {
+	case c.kind == engine.VerifySecrets:
+		if active := w.record.Keys[engine.EncryptionKey].Active().Name; !slices.Equal(w.Sealed(), []string{active}) {
+			c.Problem = "a Secret is not under the new key"
+		}
+	case err != nil:
+		c.Problem = err.Error()
+	case c.kind == engine.RewriteSecrets:
+		w.sealed = map[string]bool{c.via.process(protocol.APIServer).of.ring[0]: true}
+	}
+}
+
+// versioned begins the digest of a Kubernetes program, and its version ends it.
+const versioned = "sha256:kube@"
+
+// version is that of one of Kubernetes' programs in a config, or empty.
+func (c *config) version(program string) string {
+	if version, ok := strings.CutPrefix(c.Programs[program], versioned); ok {
+		return version
+	}
+	return ""
+}
+
+func (w *World) asked(kind v1.OperationType) bool {
+	return slices.ContainsFunc(w.requests, func(r *request) bool { return r.Type == kind })
+}
+
+// wasAsked reports whether an upgrade or an operation accounts for a restart.
+func (w *World) wasAsked(held, next *config, p protocol.Process) bool {
+	return w.judge.upgraded && held.version(p.Name) != next.version(p.Name) ||
+		w.asked(v1.OperationRotateEncryptionKeys) && !slices.Equal(held.ring, next.ring) && p.Name == protocol.APIServer ||
+		w.asked(v1.OperationRotateCertificates) && p.Name == protocol.Kubelet && w.record.Pinned.Version < "v1.32"
+}
+
+// lasting returns the rings that nobody has asked to rotate.
+func (w *World) lasting(keys map[engine.KeyUse]engine.Ring) map[engine.KeyUse]engine.Ring {
+	if keys = maps.Clone(keys); w.asked(v1.OperationRotateEncryptionKeys) {
+		delete(keys, engine.EncryptionKey)
+	}
+	return keys
+}
+
+func (w *World) checkUpgrade(m *machine, next *config) {
+	if m.held != nil && m.held.version(protocol.APIServer) != "" && next.version(protocol.APIServer) > m.held.version(protocol.APIServer) && w.judge.snapshots == 0 {
+		w.violate(Skew, "%s was upgraded with no snapshot taken", m.Name)
+	}
+}
+
+// checkServers judges every API server that runs, against the others, the kubelets
+// and the Secrets.
+func (w *World) checkServers() {
+	minor := func(m *machine, name string) (int, bool) {
+		p := m.process(name)
+		if !w.up(p) || m.Released {
+			return 0, false
+		}
+		v, err := kubeversion.Parse(p.of.version(name))
+		return v.Minor, err == nil
+	}
+	for _, m := range w.machines {
+		own, runs := minor(m, protocol.APIServer)
+		if !runs {
+			continue
+		}
+		for key := range w.sealed {
+			if !slices.Contains(m.process(protocol.APIServer).of.ring, key) {
+				w.violate(Readable, "%s cannot read the Secrets under key %s", m.Name, key)
+			}
+		}
+		for _, other := range w.machines {
+			if theirs, runs := minor(other, protocol.APIServer); runs && theirs > own+1 {
+				w.violate(Skew, "the API servers of %s and %s are %d minors apart", m.Name, other.Name, theirs-own)
+			}
+			if theirs, runs := minor(other, protocol.Kubelet); runs && (theirs > own || theirs < own-1) {
+				w.violate(Skew, "the kubelet of %s is at minor %d, and the API server of %s at %d", other.Name, theirs, m.Name, own)
+			}
+		}
+	}
+}

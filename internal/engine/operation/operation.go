@@ -1,0 +1,67 @@
+// Package operation lists the steps of each operation. A step changes the record,
+// and then waits for something; convergence does the rest, with its care for
+// quorum and budgets. The steps' names are part of the API.
+package operation
+
+import (
+	v1 "stockman.dev/stockman/api/v1"
+	"stockman.dev/stockman/internal/engine"
+)
+
+// Step is one step of an operation.
+type Step struct {
+	Name string
+	// Begin, if set, changes the record as the step begins. fresh is a new key if
+	// Needs names a ring.
+	Begin func(r *engine.Record, fresh engine.Key)
+	Needs engine.KeyUse
+	// Until, or else Chore, is what ends it.
+	Until Goal
+	Chore engine.Chore
+	// Undo, if set, makes it safe to cancel the operation during this step. If not,
+	// Binding says why.
+	Undo    func(r *engine.Record)
+	Binding string
+}
+
+// Goal is what a step waits for.
+type Goal int
+
+// The goals. A machine has settled once it runs the config of the present record.
+const (
+	ChoreDone Goal = iota
+	SnapshotTaken
+	// ServersSettled is of the machines that have an API server.
+	ServersSettled
+	AllSettled
+	// AllSupplied is less than settled: each machine holds the programs and
+	// certificates that the record asks for, whether or not it is healthy.
+	AllSupplied
+)
+
+// Steps returns an operation's, in order.
+func Steps(kind v1.OperationType) []Step {
+	return map[v1.OperationType][]Step{
+		v1.OperationSnapshot:             {snapshot},
+		v1.OperationRotateCertificates:   rotateCertificates,
+		v1.OperationRotateEncryptionKeys: rotateEncryptionKeys,
+		engine.Upgrade:                   upgrade,
+	}[kind]
+}
+
+// Present returns the step that a cursor is at. ok is false before the first.
+func Present(c *engine.Cursor) (step Step, ok bool) { return at(c, len(c.Steps)-1) }
+
+// Following returns the next step. ok is false at the last.
+func Following(c *engine.Cursor) (step Step, ok bool) { return at(c, len(c.Steps)) }
+
+func at(c *engine.Cursor, i int) (Step, bool) {
+	if steps := Steps(c.Type); i >= 0 && i < len(steps) {
+		return steps[i], true
+	}
+	return Step{}, false
+}
+
+var snapshot = Step{Name: "Snapshot", Until: SnapshotTaken, Undo: nothing}
+
+func nothing(*engine.Record) {}
