@@ -74,8 +74,9 @@ linters:
         the-agent-stays-small:
           files:
             - "**/cmd/stockman-agent/**"
-            - "**/internal/{agent,balancer,blob,hostpkg,install,logtail,node,pki,preflight,probe,protocol,statefile,supervise,tunnel,vip}/**"
+            - "**/internal/{agent,backup,balancer,blob,hostpkg,install,logtail,node,pki,preflight,probe,protocol,statefile,supervise,tunnel,vip}/**"
             - "**/internal/machine/local/boot/**"
+            - "!**/internal/backup/state/**"
             - "!$test"
           deny:
             - {pkg: sigs.k8s.io/controller-runtime, desc: every machine pays for the agent's size}

@@ -118,6 +118,90 @@ spec:
                   backup:
                     description: Backup says when snapshots are taken, and where they
                       are kept.
+                    properties:
+                      disabled:
+                        description: |-
+                          Disabled turns the schedule off. Snapshots that you ask for, and those that
+                          operations take first, are still taken.
+                        type: boolean
+                      recipients:
+                        description: |-
+                          Recipients are age public keys (age1...) that can open new snapshots, as the
+                          cluster's recovery key can.
+                        items:
+                          maxLength: 200
+                          type: string
+                        maxItems: 20
+                        type: array
+                        x-kubernetes-list-type: set
+                      retention:
+                        description: |-
+                          Retention is how many scheduled snapshots each etcd machine keeps, and how
+                          many others besides; 5 if omitted.
+                        format: int32
+                        maximum: 1000
+                        minimum: 1
+                        type: integer
+                      s3:
+                        description: S3 is a bucket that gets a copy of each snapshot.
+                        properties:
+                          bucket:
+                            description: Bucket names a bucket that exists.
+                            maxLength: 63
+                            type: string
+                          ca:
+                            description: CA holds PEM certificates to trust for the
+                              endpoint, in place of the host's.
+                            maxLength: 65536
+                            type: string
+                          credentialsSecretRef:
+                            description: |-
+                              CredentialsSecretRef names a Secret in the same namespace, with the keys
+                              accessKey and secretKey.
+                            properties:
+                              name:
+                                description: Name is the Secret's name.
+                                maxLength: 253
+                                minLength: 1
+                                type: string
+                            required:
+                            - name
+                            type: object
+                          endpoint:
+                            description: Endpoint is the service's URL; Amazon's if
+                              omitted.
+                            maxLength: 300
+                            type: string
+                          folder:
+                            description: |-
+                              Folder is a path in the bucket. Snapshots go in a folder below it that is
+                              named by the cluster's ID, so clusters may share one.
+                            maxLength: 512
+                            type: string
+                          region:
+                            description: Region is the bucket's. If omitted, the service
+                              is asked.
+                            maxLength: 64
+                            pattern: ^[-A-Za-z0-9_]*$
+                            type: string
+                          retention:
+                            description: |-
+                              Retention is how many scheduled snapshots the bucket keeps, and how many
+                              others besides; the backup's own retention if omitted.
+                            format: int32
+                            maximum: 1000
+                            minimum: 1
+                            type: integer
+                        required:
+                        - bucket
+                        - credentialsSecretRef
+                        type: object
+                      schedule:
+                        description: |-
+                          Schedule is five cron fields in UTC, or a form such as "@daily" or
+                          "@every 90m"; "0 */6 * * *" if omitted.
+                        maxLength: 200
+                        type: string
                     type: object
                     x-kubernetes-map-type: atomic
                   components:

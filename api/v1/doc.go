@@ -27,6 +27,7 @@ func AddToScheme(s *runtime.Scheme) error {
 		&Operation{}, &OperationList{},
 		&Release{}, &ReleaseList{},
 		&JoinToken{}, &JoinTokenList{},
+		&Snapshot{}, &SnapshotList{},
 	)
 	metav1.AddToGroupVersion(s, GroupVersion)
 	return nil

@@ -12,6 +12,9 @@ const (
 	ConditionStalled = "Stalled"
 	// ConditionAgentConnected is true while every agent holds its tunnel.
 	ConditionAgentConnected = "AgentConnected"
+	// ConditionBackupCurrent is true while the newest good snapshot is recent enough
+	// for the schedule. It has no bearing on ConditionReady.
+	ConditionBackupCurrent = "BackupCurrent"
 )
 
 // Labels that Stockman puts on the objects that it makes.

@@ -48,6 +48,8 @@ type use struct {
 	// or the agent signs in.
 	host, bastion login
 	atBastion     bool
+	// bucket is all that says where S3 credentials are used.
+	bucket v1.S3
 }
 
 type login struct {
@@ -70,6 +72,7 @@ func needsOf(obj metav1.Object) (n needs) {
 			for i := range obj.Spec.SelfManaged.Pools {
 				n.pool(poolsPath.Index(i), &obj.Spec.SelfManaged.Pools[i])
 			}
+			n.bucket(obj.Spec.SelfManaged.Backup.S3)
 		}
 	case *v1.MachineTemplate:
 		if obj.Spec.Local != nil {

@@ -40,6 +40,7 @@ func Run(ctx context.Context, dir string, log *slog.Logger) error {
 		return err
 	}
 	defer m.node.Wait()
+	defer m.keeper.Wait()
 
 	// Whatever the server says, the only answer is to try again: an agent that
 	// it does not know may be the last holder of a cluster.

@@ -12,6 +12,7 @@ import (
 	"sync/atomic"
 
 	"stockman.dev/stockman/internal/agent/identity"
+	"stockman.dev/stockman/internal/backup"
 	"stockman.dev/stockman/internal/blob"
 	"stockman.dev/stockman/internal/install"
 	"stockman.dev/stockman/internal/node"
@@ -27,6 +28,7 @@ type machine struct {
 	node     *node.Node
 	stopNode context.CancelFunc
 	surveyor *preflight.Surveyor
+	keeper   *backup.Keeper
 	// news is poked when a report may have changed, other than by the node.
 	news chan struct{}
 
@@ -47,6 +49,7 @@ func startMachine(ctx context.Context, dir string, log *slog.Logger) (*machine, 
 		m.stopNode()
 		return nil, err
 	}
+	m.keepSnapshots(ctx)
 	if install.StageOf(dir) != install.InUse {
 		m.retire(install.Unwiped(dir))
 	} else if m.node.Config().Cluster != "" {
@@ -68,6 +71,7 @@ func (m *machine) report() protocol.Report {
 	}
 	report := m.node.Report()
 	report.Survey = m.surveyor.Result()
+	m.keeper.Report(&report)
 	return report
 }
 
@@ -103,6 +107,7 @@ func (m *machine) retire(left protocol.NodeConfig) {
 	m.surveyor.Forget()
 	m.stopNode()
 	m.node.Wait()
+	m.keeper.Wait()
 	m.poke()
 }
 

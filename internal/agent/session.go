@@ -51,6 +51,7 @@ func (s *session) routes() http.Handler {
 	mux.HandleFunc(protocol.RouteLeave, order(s, s.leave))
 	mux.HandleFunc(protocol.RouteAPI, joinAPI)
 	mux.HandleFunc(protocol.RouteLog, s.streamLog)
+	s.snapshotRoutes(mux)
 	return mux
 }
 

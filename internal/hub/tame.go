@@ -63,6 +63,9 @@ func tame(r *protocol.Report) {
 	if s := r.Snapshot; s != nil {
 		texts = append(texts, &s.ID, &s.Name, &s.Problem)
 	}
+	if b := r.Backup; b != nil {
+		texts = append(texts, &b.Plan, &b.List, &b.Uploaded, &b.Problem)
+	}
 	r.Certs = first(r.Certs, maxWants)
 	for i := range r.Certs {
 		texts = append(texts, &r.Certs[i].Path)

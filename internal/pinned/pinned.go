@@ -6,7 +6,6 @@ package pinned
 
 import (
 	_ "cloud.google.com/go/container/apiv1"
-	_ "filippo.io/age"
 	_ "github.com/Azure/azure-sdk-for-go/sdk/azidentity"
 	_ "github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/containerservice/armcontainerservice/v6"
 	_ "github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/resources/armresources/v3"
@@ -20,12 +19,10 @@ import (
 	_ "github.com/chromedp/chromedp"
 	_ "github.com/coreos/go-oidc/v3/oidc"
 	_ "github.com/fluxcd/pkg/ssa"
-	_ "github.com/minio/minio-go/v7"
 	_ "github.com/oracle/oci-go-sdk/v65/containerengine"
 	_ "github.com/oracle/oci-go-sdk/v65/core"
 	_ "github.com/oracle/oci-go-sdk/v65/identity"
 	_ "github.com/prometheus/client_golang/prometheus/promhttp"
-	_ "github.com/robfig/cron/v3"
 	_ "helm.sh/helm/v4/pkg/action"
 	_ "sigs.k8s.io/cluster-api/api/core/v1beta2"
 

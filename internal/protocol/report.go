@@ -38,6 +38,8 @@ type Report struct {
 	// Database is its own member's, while that can tell.
 	Database *Database       `json:"database,omitempty"`
 	Snapshot *SnapshotResult `json:"snapshot,omitempty"`
+	// Backup is there while the machine is a member of etcd.
+	Backup *BackupReport `json:"backup,omitempty"`
 	// Certs are those of the config that the machine holds.
 	Certs []CertReport `json:"certs,omitempty"`
 	// Members is etcd's membership, while the machine's own member can tell.

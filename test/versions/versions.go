@@ -21,8 +21,11 @@ import (
 // Older is a version from an earlier minor than the built-in one.
 const Older = "v1.34.3"
 
+// Oldest is a version from the minor before Older's.
+const Oldest = "v1.33.4"
+
 // All lists the versions that tests use.
-var All = []string{Older}
+var All = []string{Oldest, Older}
 
 // tools is the checkout's folder for what is fetched, which git ignores.
 func tools() string {

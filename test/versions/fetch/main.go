@@ -1,4 +1,4 @@
-// Command fetch gets the Kubernetes versions that tests use.
+// Command fetch gets the Kubernetes versions and the S3 server that tests use.
 package main
 
 import (
@@ -15,5 +15,8 @@ func main() {
 		if err := versions.Fetch(context.Background(), version, os.Stdout); err != nil {
 			log.Fatal(err)
 		}
+	}
+	if err := versions.FetchMinIO(context.Background(), os.Stdout); err != nil {
+		log.Fatal(err)
 	}
 }

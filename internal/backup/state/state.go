@@ -1,0 +1,47 @@
+// Package state is the part of a snapshot that the server seals. It is kept apart
+// from package backup so that agents do not link the API's types.
+package state
+
+import (
+	"encoding/json"
+	"fmt"
+
+	v1 "stockman.dev/stockman/api/v1"
+	"stockman.dev/stockman/internal/engine"
+	"stockman.dev/stockman/internal/protocol"
+	"stockman.dev/stockman/internal/record"
+	"stockman.dev/stockman/internal/statefile"
+)
+
+const format = 1
+
+// State is a cluster at one moment: with its database, all that makes it again.
+type State struct {
+	Format    int            `json:"format"`
+	Namespace string         `json:"namespace"`
+	Name      string         `json:"name"`
+	Spec      v1.ClusterSpec `json:"spec"`
+	// Record holds its ID, its version and programs, and its CAs and keys.
+	Record *engine.Record `json:"record"`
+}
+
+// Encode returns the text to seal.
+func Encode(cluster *v1.Cluster, r *engine.Record) []byte {
+	return protocol.JSON(State{Format: format, Namespace: cluster.Namespace, Name: cluster.Name, Spec: cluster.Spec, Record: r})
+}
+
+// Decode reads what Encode wrote, unless this version could not honour it.
+func Decode(text []byte) (*State, error) {
+	var s struct {
+		State
+		Record json.RawMessage `json:"record"`
+	}
+	err := statefile.Decode(text, format, &s)
+	if err == nil {
+		s.State.Record, err = record.Decode(s.Record)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("its state is %w", err)
+	}
+	return &s.State, nil
+}

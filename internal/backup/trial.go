@@ -1,0 +1,205 @@
+//go:build linux
+
+package backup
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"syscall"
+	"time"
+
+	"filippo.io/age"
+	clientv3 "go.etcd.io/etcd/client/v3"
+	"go.uber.org/zap"
+	"golang.org/x/sys/unix"
+
+	"stockman.dev/stockman/internal/probe"
+	"stockman.dev/stockman/internal/protocol"
+)
+
+const (
+	trialLimit = 30 * time.Minute
+	// spare is room for the scratch etcd's log, and as much again for the real one's.
+	spare = 256 << 20
+	// A scratch etcd has no port. Its sockets are files in its private folder, and
+	// etcd wants their names to look like addresses.
+	clientSocket = "client:0"
+	peerURL      = "unix://peer:0"
+)
+
+// Programs are the paths of etcd's. Each is called by its own name, so both may be
+// stockman-kube.
+type Programs struct{ Etcd, Etcdutl string }
+
+// Trial is what a scratch etcd has served.
+type Trial struct{ Revision, Keys int64 }
+
+// needRoom refuses work that would fill a disk, which a live etcd may be using.
+func needRoom(dir string, database int64) error {
+	var disk unix.Statfs_t
+	if err := unix.Statfs(dir, &disk); err != nil {
+		return fmt.Errorf("%s: %w", dir, err)
+	}
+	if free := int64(disk.Bavail) * disk.Bsize; (free-spare)/2 < database {
+		return fmt.Errorf("the disk of %s is too full: it has %d MiB free, and trying a snapshot needs %d MiB; free some space",
+			dir, free>>20, database>>19+spare>>20)
+	}
+	return nil
+}
+
+// command runs in dir with no environment, from which etcd would take settings, and
+// dies with the calling thread.
+func command(ctx context.Context, dir string, out io.Writer, path, name string, args ...string) *exec.Cmd {
+	cmd := exec.CommandContext(ctx, path, args...)
+	cmd.Args[0], cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = name, dir, []string{}, out, out
+	cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
+	return cmd
+}
+
+// tail keeps the end of a program's output.
+type tail struct{ text []byte }
+
+func (t *tail) Write(p []byte) (int, error) {
+	t.text = append(t.text, p...)
+	t.text = t.text[max(0, len(t.text)-16<<10):]
+	return len(p), nil
+}
+
+// cause is the line that says why a program ended. Of a log entry it keeps only the
+// message and the error, since other fields may hold the database's content.
+func (t *tail) cause(exit error) string {
+	for line := range bytes.Lines(t.text) {
+		var entry struct{ Level, Msg, Error string }
+		if json.Unmarshal(line, &entry) == nil && (entry.Level == "fatal" || entry.Level == "panic") {
+			return fmt.Sprintf("%.300s", strings.TrimSuffix(entry.Msg+": "+entry.Error, ": "))
+		} else if bytes.HasPrefix(line, []byte("Error: ")) || bytes.HasPrefix(line, []byte("panic: ")) {
+			return fmt.Sprintf("%.300s", bytes.TrimSpace(line[len("Error: "):]))
+		}
+	}
+	return fmt.Sprint(exit)
+}
+
+// try restores a database file beside itself, starts an etcd on that, and reads
+// from it. Only the file is left.
+func (p Programs) try(ctx context.Context, database string) (Trial, error) {
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	ctx, cancel := context.WithTimeout(ctx, trialLimit)
+	defer cancel()
+	dir := filepath.Dir(database)
+	defer func() { _ = os.RemoveAll(filepath.Join(dir, "data")) }() // or else it goes with dir
+	member := []string{"--name=trial", "--data-dir=data", "--initial-cluster=trial=" + peerURL, "--initial-advertise-peer-urls=" + peerURL}
+	var out tail
+	if err := command(ctx, dir, &out, p.Etcdutl, "etcdutl", append([]string{"snapshot", "restore", filepath.Base(database)}, member...)...).Run(); err != nil {
+		return Trial{}, errors.New("etcd cannot restore it: " + out.cause(err))
+	}
+
+	out = tail{}
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	etcd := command(ctx, dir, &out, p.Etcd, "etcd", append(member, "--listen-peer-urls="+peerURL,
+		"--listen-client-urls=unix://"+clientSocket, "--advertise-client-urls=unix://"+clientSocket, "--enable-grpc-gateway=false",
+		"--heartbeat-interval=20", "--election-timeout=200", "--quota-backend-bytes=-1", "--unsafe-no-fsync", "--log-level=error")...)
+	if err := etcd.Start(); err != nil {
+		return Trial{}, err
+	}
+	exited := make(chan error, 1)
+	go func() { exited <- etcd.Wait(); stop() }()
+	trial, err := count(ctx, dir)
+	ended := ctx.Err() != nil
+	stop()
+	if exit := <-exited; err != nil && ended {
+		return trial, errors.New("a scratch etcd does not start from it: " + out.cause(exit))
+	} else if err != nil {
+		return trial, fmt.Errorf("a scratch etcd does not serve it: %w", err)
+	}
+	return trial, nil
+}
+
+func count(ctx context.Context, dir string) (Trial, error) {
+	folder, err := os.Open(dir)
+	if err != nil {
+		return Trial{}, err
+	}
+	defer folder.Close()
+	socket := fmt.Sprintf("/proc/self/fd/%d/%s", folder.Fd(), clientSocket) // its own path may be too long for a socket
+	for {
+		if conn, err := net.Dial("unix", socket); err == nil {
+			_ = conn.Close()
+			break
+		} else if !probe.Sleep(ctx, 20*time.Millisecond) {
+			return Trial{}, ctx.Err()
+		}
+	}
+	client, err := clientv3.New(clientv3.Config{Endpoints: []string{"unix://" + socket}, Logger: zap.NewNop()})
+	if err != nil {
+		return Trial{}, err
+	}
+	defer client.Close()
+	all, err := client.Get(ctx, "", clientv3.WithPrefix(), clientv3.WithCountOnly())
+	if err != nil {
+		return Trial{}, err
+	}
+	return Trial{Revision: all.Header.Revision, Keys: all.Count}, nil
+}
+
+// scratch makes a private folder in dir, if a database of that size can be tried there.
+func scratch(dir string, database int64) (work string, remove func(), err error) {
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return "", nil, err
+	}
+	if err := needRoom(dir, database); err != nil {
+		return "", nil, err
+	}
+	work, err = os.MkdirTemp(dir, partial)
+	return work, func() { _ = os.RemoveAll(work) }, err // Sweep has another try
+}
+
+// Sweep deletes what a crash left unfinished in dir. Call it before any work there.
+func Sweep(dir string) (err error) {
+	entries, _ := os.ReadDir(dir) // it need not exist
+	for _, e := range entries {
+		if unfinished, _ := filepath.Match(partial, e.Name()); unfinished {
+			err = errors.Join(err, os.RemoveAll(filepath.Join(dir, e.Name())))
+		}
+	}
+	return err
+}
+
+// Checked is a snapshot that has been opened and tried.
+type Checked struct {
+	Header protocol.SnapshotHeader
+	// State is what was given to Seal.
+	State []byte
+	Trial
+}
+
+// Verify opens the named snapshot of a cluster from a stored copy, and tries it in a
+// scratch etcd under dir. It leaves nothing there.
+func (p Programs) Verify(ctx context.Context, dir string, stored io.Reader, cluster, name string, keys []age.Identity) (*Checked, error) {
+	r, err := NewReader(stored, cluster, name)
+	if err != nil {
+		return nil, err
+	}
+	work, remove, err := scratch(dir, r.Header.DatabaseSize)
+	if err != nil {
+		return nil, err
+	}
+	defer remove()
+	checked, database := &Checked{Header: r.Header}, filepath.Join(work, "etcd.db")
+	if checked.State, err = r.Extract(keys, database); err != nil {
+		return nil, err
+	}
+	checked.Trial, err = p.try(ctx, database)
+	return checked, err
+}

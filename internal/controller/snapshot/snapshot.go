@@ -1,0 +1,137 @@
+//go:build linux
+
+// Package snapshot gives etcd machines their plan for snapshots, keeps clusters'
+// recovery keys, and indexes what machines and buckets hold. It only reads records.
+package snapshot
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"strings"
+	"sync"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/client-go/util/workqueue"
+	"sigs.k8s.io/controller-runtime/pkg/builder"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/event"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/predicate"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+	"sigs.k8s.io/controller-runtime/pkg/source"
+
+	v1 "stockman.dev/stockman/api/v1"
+	"stockman.dev/stockman/internal/backup"
+	"stockman.dev/stockman/internal/controller"
+	"stockman.dev/stockman/internal/hub"
+)
+
+const (
+	// gather lets the reports of one moment share a pass.
+	gather = 500 * time.Millisecond
+	// agentLimit bounds one request of an agent.
+	agentLimit = 30 * time.Second
+	idField    = "spec.clusterID"
+)
+
+// Controller runs two loops, so that a slow bucket never holds up a plan: one for
+// each Cluster, which plans, and one for each recovery key, which indexes. Set its
+// exported fields, then call Add.
+type Controller struct {
+	Hub *hub.Hub
+	// Programs are the built-in ones, and Scratch the folder, for trials.
+	Programs backup.Programs
+	Scratch  string
+	Log      *slog.Logger
+
+	cache client.Client
+	store client.Reader
+	// trials admits one at a time, since each takes a database's disk and memory.
+	trials         chan struct{}
+	plans, indexes queue
+	// unsent holds why a cluster's plan has not arrived, and memories what has been
+	// listed of it, by its ID.
+	unsent, memories sync.Map
+}
+
+// queue takes requests from outside the cache. Before its loop runs there is no
+// need, since that begins with every object.
+type queue struct {
+	mu sync.Mutex
+	to workqueue.TypedRateLimitingInterface[reconcile.Request]
+}
+
+func (q *queue) source() source.Source {
+	return source.Func(func(_ context.Context, to workqueue.TypedRateLimitingInterface[reconcile.Request]) error {
+		q.mu.Lock()
+		defer q.mu.Unlock()
+		q.to = to
+		return nil
+	})
+}
+
+func (q *queue) add(key client.ObjectKey, after time.Duration) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if q.to != nil {
+		q.to.AddAfter(reconcile.Request{NamespacedName: key}, after)
+	}
+}
+
+// Add registers both loops.
+func (c *Controller) Add(ctx context.Context, m manager.Manager) error {
+	c.cache, c.store, c.trials = m.GetClient(), m.GetAPIReader(), make(chan struct{}, 1)
+	byID := func(id func(client.Object) string) handler.EventHandler {
+		return handler.EnqueueRequestsFromMapFunc(func(_ context.Context, o client.Object) []reconcile.Request {
+			if id(o) == "" {
+				return nil
+			}
+			return []reconcile.Request{{NamespacedName: client.ObjectKey{Name: id(o)}}}
+		})
+	}
+	ofSnapshot := func(o client.Object) string { return o.(*v1.Snapshot).Spec.ClusterID }
+	ofKey := func(o client.Object) string {
+		if id, ok := strings.CutPrefix(o.GetName(), keyPrefix); ok && o.GetNamespace() == v1.SystemNamespace {
+			return id
+		}
+		return ""
+	}
+	// Most changes to a Cluster's status are no news here.
+	news := builder.WithPredicates(predicate.Funcs{UpdateFunc: func(e event.UpdateEvent) bool {
+		old, now := e.ObjectOld.(*v1.Cluster), e.ObjectNew.(*v1.Cluster)
+		return old.Generation != now.Generation || old.Status.ID != now.Status.ID || old.UID != now.UID
+	}})
+	return errors.Join(
+		backup.Sweep(c.Scratch),
+		m.GetFieldIndexer().IndexField(ctx, &v1.Snapshot{}, idField, func(o client.Object) []string { return []string{ofSnapshot(o)} }),
+		builder.ControllerManagedBy(m).Named("backup-plan").WithOptions(controller.Options()).For(&v1.Cluster{}, news).
+			WatchesMetadata(&corev1.Secret{}, handler.EnqueueRequestsFromMapFunc(c.usersOf)).
+			WatchesRawSource(c.plans.source()).Complete(reconcile.Func(c.plan)),
+		builder.ControllerManagedBy(m).Named("snapshot").WithOptions(controller.Options()).
+			Watches(&v1.Cluster{}, byID(func(o client.Object) string { return o.(*v1.Cluster).Status.ID }), news).
+			Watches(&v1.Snapshot{}, byID(ofSnapshot)).WatchesMetadata(&corev1.Secret{}, byID(ofKey)).
+			WatchesRawSource(c.indexes.source()).Complete(reconcile.Func(c.index)))
+}
+
+// Changed is told when there is news from one of a Cluster's agents.
+func (c *Controller) Changed(cluster client.ObjectKey) { c.plans.add(cluster, gather) }
+
+// usersOf returns the Clusters whose record, or whose bucket's credentials, a Secret is.
+func (c *Controller) usersOf(ctx context.Context, secret client.Object) (requests []reconcile.Request) {
+	if parts := strings.Split(secret.GetName(), "."); secret.GetNamespace() == v1.SystemNamespace && len(parts) == 3 && parts[0] == "record" {
+		return []reconcile.Request{{NamespacedName: client.ObjectKey{Namespace: parts[1], Name: parts[2]}}}
+	}
+	var clusters v1.ClusterList
+	if err := c.cache.List(ctx, &clusters, client.InNamespace(secret.GetNamespace())); err != nil {
+		c.Log.Error("cannot list clusters", "error", err)
+	}
+	for _, cluster := range clusters.Items {
+		if s3 := cluster.Spec.SelfManaged.Backup.S3; s3 != nil && s3.CredentialsSecretRef.Name == secret.GetName() {
+			requests = append(requests, reconcile.Request{NamespacedName: client.ObjectKeyFromObject(&cluster)})
+		}
+	}
+	return requests
+}
