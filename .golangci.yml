@@ -52,6 +52,7 @@ linters:
             - k8s.io/client-go/applyconfigurations/
             - stockman.dev/stockman/api/v1
             - stockman.dev/stockman/internal/engine
+            - stockman.dev/stockman/internal/kubeversion
             - stockman.dev/stockman/internal/pki
             - stockman.dev/stockman/internal/protocol
         decisions-are-not-random:

@@ -107,7 +107,8 @@ spec:
             - message: an operation cannot be changed, except to cancel it; create
                 another
               rule: self.clusterName == oldSelf.clusterName && self.type == oldSelf.type
-                && self.?services == oldSelf.?services
+                && has(self.services) == has(oldSelf.services) && (!has(self.services)
+                || self.services == oldSelf.services)
             - message: a cancellation cannot be taken back; create another operation
               rule: self.?cancel.orValue(false) || !oldSelf.?cancel.orValue(false)
             - message: services is only for RotateCertificates; remove it

@@ -27,7 +27,7 @@ type Operation struct {
 }
 
 // OperationSpec is a request for work on a cluster.
-// +kubebuilder:validation:XValidation:rule="self.clusterName == oldSelf.clusterName && self.type == oldSelf.type && self.?services == oldSelf.?services",message="an operation cannot be changed, except to cancel it; create another"
+// +kubebuilder:validation:XValidation:rule="self.clusterName == oldSelf.clusterName && self.type == oldSelf.type && has(self.services) == has(oldSelf.services) && (!has(self.services) || self.services == oldSelf.services)",message="an operation cannot be changed, except to cancel it; create another"
 // +kubebuilder:validation:XValidation:rule="self.?cancel.orValue(false) || !oldSelf.?cancel.orValue(false)",message="a cancellation cannot be taken back; create another operation"
 // +kubebuilder:validation:XValidation:rule="!has(self.services) || self.type == 'RotateCertificates'",message="services is only for RotateCertificates; remove it"
 type OperationSpec struct {
