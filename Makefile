@@ -20,10 +20,12 @@ examples:
 demo: build examples ## Bring up three nodes, and call a web workload on them
 	@scripts/as-root scripts/demo
 
-# The cluster tests go last and alone, since they need every core.
+# The cluster tests spend half their time waiting, so they run in two halves at
+# once, each in namespaces of its own. They go last, since they need every core.
+HALF := RealHosts|SafeChange|Operations|Release
 test: build examples versions ## Run every test
 	@scripts/test $$(go list ./... | grep -v -e /test/ -e /pinned)
-	@scripts/test ./test/e2e
+	@scripts/test ./test/e2e -run='$(HALF)' & half=$$!; scripts/test ./test/e2e -skip='$(HALF)'; rest=$$?; wait $$half && exit $$rest
 
 soak: ## Run the engine's model on many more seeds
 	STOCKMAN_SOAK=1 go test -count=1 -timeout=30m ./internal/engine/...

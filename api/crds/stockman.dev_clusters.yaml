@@ -1185,8 +1185,9 @@ spec:
             description: Status is the cluster that runs.
             properties:
               conditions:
-                description: Conditions are Available, Ready, Reconciling, Stalled
-                  and AgentConnected.
+                description: |-
+                  Conditions are Available, Ready, Reconciling, Stalled, AgentConnected and
+                  BackupCurrent.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.

@@ -256,7 +256,8 @@ type ClusterStatus struct {
 	// +listType=atomic
 	// +optional
 	WaitingFor []Wait `json:"waitingFor,omitempty"`
-	// Conditions are Available, Ready, Reconciling, Stalled and AgentConnected.
+	// Conditions are Available, Ready, Reconciling, Stalled, AgentConnected and
+	// BackupCurrent.
 	// +listType=map
 	// +listMapKey=type
 	// +optional

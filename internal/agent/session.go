@@ -66,7 +66,9 @@ func (s *session) report() protocol.Report {
 	}
 	report := s.machine.report()
 	if report.Cluster == "" { // likewise; later, a change would restart the kubelet
-		s.host.ResolvConf = preflight.ResolvConf()
+		if s.host.ResolvConf = preflight.ResolvConf(); !s.host.SharedKernel {
+			s.host.ResolvConf = rememberResolver(s.dir, s.host.ResolvConf)
+		}
 	}
 	report.Seq, report.Host = s.seq, s.host
 	return report

@@ -3,6 +3,7 @@
 package backup
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -34,7 +35,7 @@ func (k *Keeper) obey(task protocol.SnapshotTask) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	h := protocol.SnapshotHeader{Reason: task.Reason, Task: protocol.Hash(task.ID)}
+	h := protocol.SnapshotHeader{Reason: task.Reason, Task: protocol.Hash(cmp.Or(task.Subject, task.ID))}
 	if at := slices.IndexFunc(list, func(s protocol.StoredSnapshot) bool { return s.Task == h.Task && s.Problem == "" }); at >= 0 {
 		h = list[at].SnapshotHeader
 	} else if h.Name, err = k.take(Ordered, h, task.Epoch); err != nil {

@@ -3,12 +3,15 @@ package cli
 import (
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"os/exec"
+	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
 
+	v1 "stockman.dev/stockman/api/v1"
 	"stockman.dev/stockman/internal/client"
 	"stockman.dev/stockman/internal/home"
 )
@@ -22,6 +25,20 @@ func (a *app) configFor(ctx context.Context, c *client.Client, names []string, l
 		return c.OwnKubeconfig()
 	}
 	return c.Kubeconfig(ctx, a.key(names[0]), life)
+}
+
+// noteEndpoint says so if a cluster's kubeconfigs depend on one of several machines.
+func (a *app) noteEndpoint(ctx context.Context, c *client.Client, key client.Key) error {
+	view, err := c.View(ctx, key)
+	if err != nil || view.Cluster == nil || view.Cluster.Status.EndpointMachine == "" {
+		return err
+	}
+	if only := view.Cluster.Status.EndpointMachine; slices.ContainsFunc(view.Machines, func(m v1.Machine) bool {
+		return m.Name != only && m.Spec.Roles.Has(v1.RoleControlPlane)
+	}) {
+		fmt.Fprintf(a.err, "Note: the kubeconfig points at machine %s alone. For an address that outlasts it, set api.virtualIP or api.endpoint.\n", only)
+	}
+	return nil
 }
 
 func (a *app) kubeconfig() *cobra.Command {
@@ -38,6 +55,9 @@ works while the server is down.`,
 	cmd.Flags().Bool("direct", false, "insist on going straight to the cluster's API, as this version always does")
 	cmd.RunE = a.connected(func(ctx context.Context, c *client.Client, args []string) error {
 		config, err := a.configFor(ctx, c, args, *life)
+		if err == nil && len(args) > 0 {
+			err = a.noteEndpoint(ctx, c, a.key(args[0]))
+		}
 		if err != nil {
 			return err
 		}

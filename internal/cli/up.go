@@ -132,7 +132,7 @@ or with the built-in one:
 Stop it, keeping its data (--purge deletes that too):
   %[2]s down
 `, shellWord(path), program, name)
-	return nil
+	return a.noteEndpoint(ctx, c, key)
 }
 
 func (a *app) down() *cobra.Command {

@@ -2,13 +2,26 @@ package client
 
 import (
 	"context"
+	"encoding/json"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	kube "sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "stockman.dev/stockman/api/v1"
+	"stockman.dev/stockman/internal/protocol"
 )
+
+// Store describes the server's own database.
+func (c *Client) Store(ctx context.Context) (database protocol.Database, err error) {
+	body, err := c.call(ctx, protocol.RouteStore, nil, nil)
+	if err != nil {
+		return database, err
+	}
+	defer body.Close()
+	err = json.NewDecoder(body).Decode(&database)
+	return database, err
+}
 
 // SetPaused pauses a cluster, or resumes it.
 func (c *Client) SetPaused(ctx context.Context, cluster *v1.Cluster, paused bool) error {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -49,21 +50,17 @@ func (c *Client) Ended(ctx context.Context, o *v1.Operation, want v1.OperationPh
 		case status.Phase.Ended() || want == v1.PhaseCancelled && strings.HasPrefix(status.Message, v1.CannotCancel):
 			return false, errors.New(strings.TrimSuffix(fmt.Sprintf("operation %s: %s: %s", o.Name, status.Phase, status.Message), ": "))
 		}
-		// Other troubles of the cluster's do not stop a step that is at work.
-		for _, wait := range v.waits() {
-			if wait.Reason == string(engine.Operating) && !wait.Stalled {
-				return false, nil
-			}
+		stalled, _ := errors.AsType[StalledError](v.stalled(""))
+		// One that runs is held up only by the machines that it names.
+		named := strings.FieldsFunc(status.Message, func(r rune) bool { return r == ' ' || r == ',' })
+		if stalled.Waits = slices.DeleteFunc(stalled.Waits, func(w v1.Wait) bool {
+			machine, ofMachine := strings.CutPrefix(w.Object, v1.MachineObject(""))
+			return status.Phase == v1.PhaseRunning && (ofMachine && !slices.Contains(named, machine) || w.Reason == string(engine.PoolProblem))
+		}); len(stalled.Waits) > 0 {
+			return false, stalled
 		}
-		return false, v.stalled("")
+		return false, nil
 	}
-}
-
-func (v View) waits() []v1.Wait {
-	if v.Cluster == nil {
-		return nil
-	}
-	return v.Cluster.Status.WaitingFor
 }
 
 // SetVersion changes the version in a cluster's spec.

@@ -39,6 +39,10 @@ type Cursor struct {
 	// Via is the ID of the machine that was asked for the present step's work, at Tried.
 	Via   string    `json:"via,omitempty"`
 	Tried time.Time `json:"tried,omitzero"`
+	// Tries counts the machines that have failed at it in this round.
+	Tries int `json:"tries,omitempty"`
+	// Failure is the last try's, kept while the next is made so that it can stall.
+	Failure string `json:"failure,omitempty"`
 
 	// Snapshot names the one that it has taken, and Warning is what a check found.
 	Snapshot string `json:"snapshot,omitempty"`
@@ -55,7 +59,9 @@ type Began struct {
 func (c *Cursor) Running() bool { return c != nil && !c.Phase.Ended() }
 
 // Token names this try at the present step.
-func (c *Cursor) Token() string { return protocol.Hash([]any{c.UID, len(c.Steps), c.Tried.UnixNano()}) }
+func (c *Cursor) Token() string {
+	return protocol.Hash([]any{c.UID, len(c.Steps), c.Via, c.Tried.UnixNano()})
+}
 
 // Chore is long work inside a cluster, for one step of an operation.
 type Chore string

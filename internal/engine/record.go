@@ -37,6 +37,9 @@ type Record struct {
 	Member *MemberChange `json:"member,omitempty"`
 	// APIs lists the control-plane machines that nodes may use.
 	APIs []Peer `json:"apis,omitempty"`
+	// Retiring lists, by ID, those that are off that list and may still run an API
+	// server.
+	Retiring []string `json:"retiring,omitempty"`
 	// Slots are the machines that have been taken out.
 	Slots []Slot `json:"slots,omitempty"`
 	// Outage is since when, with a slot held, no API server has answered.
@@ -57,7 +60,7 @@ func (r *Record) Clone() *Record {
 	c := *r
 	c.Keys, c.Pinned.Programs = maps.Clone(r.Keys), maps.Clone(r.Pinned.Programs)
 	c.Etcd, c.APIs, c.Slots = slices.Clone(r.Etcd), slices.Clone(r.APIs), slices.Clone(r.Slots)
-	if r.Member != nil {
+	if c.Retiring = slices.Clone(r.Retiring); r.Member != nil {
 		c.Member = new(*r.Member)
 	}
 	if c.Rounds = maps.Clone(r.Rounds); r.Operation != nil {

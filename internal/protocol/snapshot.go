@@ -11,6 +11,9 @@ type SnapshotTask struct {
 	Cluster string `json:"cluster"`
 	Epoch   int64  `json:"epoch"`
 	ID      string `json:"id"`
+	// Subject, if set, is shared by tasks that try again for the same snapshot. One
+	// that is stored already is only uploaded, so retries push out no older one.
+	Subject string `json:"subject,omitempty"`
 	// Reason says what it is for, in a few words.
 	Reason string `json:"reason"`
 }

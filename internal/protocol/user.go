@@ -17,6 +17,9 @@ const (
 	// RouteMachineLog takes the query of RouteLog. With no process, it is the
 	// agent's own log.
 	RouteMachineLog = "GET /v1/namespaces/{namespace}/machines/{name}/log"
+	// RouteStore answers with the Database of the server's own store. It takes no
+	// write, so it works while that is full.
+	RouteStore = "GET /v1/store"
 	// RouteJoining answers with a Joining.
 	RouteJoining = "GET /v1/namespaces/{namespace}/joining"
 )

@@ -42,6 +42,7 @@ import (
 	"stockman.dev/stockman/internal/hub"
 	"stockman.dev/stockman/internal/machine/local"
 	"stockman.dev/stockman/internal/plan"
+	"stockman.dev/stockman/internal/protocol"
 	"stockman.dev/stockman/internal/release"
 	"stockman.dev/stockman/internal/statefile"
 	"stockman.dev/stockman/internal/store"
@@ -173,6 +174,7 @@ func (s *server) run(ctx context.Context, listeners []net.Listener) error {
 	}
 
 	gw.Handle(plan.Route, auth.Right{Verb: "update", Resource: "clusters"}, clusters.ServePlan)
+	gw.Handle(protocol.RouteStore, auth.Right{Verb: "get", Resource: "store"}, s.serveStore)
 	// The webhook serves before it is announced, and before any cache has synced.
 	web, err := gw.Server(ctx)
 	if err != nil {
@@ -200,6 +202,14 @@ func (s *server) run(ctx context.Context, listeners []net.Listener) error {
 	}
 	s.log.Info("serving", "gateway", "https://"+s.settings.Listen.String(), "kubeconfig", s.dir.Kubeconfig())
 	return errors.Join(m.Start(ctx), context.Cause(ctx))
+}
+
+func (s *server) serveStore(w http.ResponseWriter, _ *http.Request, _ string) {
+	if database := s.store.Database(); database != nil {
+		_, _ = w.Write(protocol.JSON(database))
+	} else {
+		http.Error(w, "the store's etcd has not told its size; see the server's log", http.StatusServiceUnavailable)
+	}
 }
 
 // publishBuiltIn leaves alone a release of the same version that the user added.

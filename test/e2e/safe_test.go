@@ -98,6 +98,7 @@ func TestSafeChange(t *testing.T) {
 	step(t, "a plan says what would happen, and changes nothing", func(t *testing.T) {
 		contains(t, must(t, "plan"), "No setting changes.", "No machine of cluster safe restarts")
 		contains(t, site.Run(t, "status", "safe"), "(on safe-a alone)", "of 16 MiB")
+		contains(t, site.Run(t, "status"), "of 4096 MiB", "safe")
 		contains(t, site.Run(t, "plan", "-f", rig.Path("examples", "ha.yaml"), "-n", "new"), "would be created", "install Kubernetes")
 
 		file.components = `proxy: {extraArgs: {v: "2"}}, apiServer: {extraArgs: {v: "1"}}`

@@ -19,7 +19,6 @@ import (
 	"stockman.dev/stockman/internal/hub"
 	"stockman.dev/stockman/internal/kubeversion"
 	"stockman.dev/stockman/internal/protocol"
-	"stockman.dev/stockman/internal/reach"
 )
 
 // choreLimit is within the life of the credential that a chore uses. One that is
@@ -119,22 +118,4 @@ func (w *world) findRemovedAPIs(ctx context.Context) (warning string, err error)
 		w.events.Eventf(w.cluster, nil, corev1.EventTypeWarning, "RemovedAPIs", "upgrade to "+to.String(), "%s", warning)
 	}
 	return warning, nil
-}
-
-// withAPI runs f with a client for the managed cluster, through a machine.
-func (w *world) withAPI(via string, f func(kubernetes.Interface) error) error {
-	agent, err := w.agent(via)
-	if err != nil {
-		return err
-	}
-	config, done, err := reach.Config(w.record, agent)
-	if err != nil {
-		return err
-	}
-	defer done()
-	api, err := kubernetes.NewForConfig(config)
-	if err != nil {
-		return err
-	}
-	return f(api)
 }

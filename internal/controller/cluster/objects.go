@@ -9,6 +9,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/rest"
 	"k8s.io/client-go/util/retry"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -17,8 +19,8 @@ import (
 	"stockman.dev/stockman/internal/reach"
 )
 
-// inCluster runs f with a client for the managed cluster, through a machine.
-func (w *world) inCluster(via string, f func(client.Client) error) error {
+// through runs f with a client for the managed cluster, by way of a machine.
+func through[C any](w *world, via string, connect func(*rest.Config) (C, error), f func(C) error) error {
 	agent, err := w.agent(via)
 	if err != nil {
 		return err
@@ -28,11 +30,20 @@ func (w *world) inCluster(via string, f func(client.Client) error) error {
 		return err
 	}
 	defer done()
-	c, err := client.New(config, client.Options{})
+	c, err := connect(config)
 	if err != nil {
 		return err
 	}
 	return f(c)
+}
+
+func (w *world) inCluster(via string, f func(client.Client) error) error {
+	return through(w, via, func(config *rest.Config) (client.Client, error) { return client.New(config, client.Options{}) }, f)
+}
+
+// withAPI is inCluster for work that needs no discovery, and is repeated often.
+func (w *world) withAPI(via string, f func(kubernetes.Interface) error) error {
+	return through(w, via, func(config *rest.Config) (kubernetes.Interface, error) { return kubernetes.NewForConfig(config) }, f)
 }
 
 func applyAll(ctx context.Context, c client.Client, objects []runtime.ApplyConfiguration) error {

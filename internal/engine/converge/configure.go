@@ -52,8 +52,18 @@ func (p *pass) listAPIs() {
 		return !p.quits(peer, v1.RoleControlPlane) && p.serving(peer, protocol.APIServer)
 	})
 	p.record.APIs = slices.DeleteFunc(p.record.APIs, func(peer engine.Peer) bool {
-		return p.byID[peer.ID] == nil || p.quits(peer, v1.RoleControlPlane) && relieved
+		off := p.byID[peer.ID] == nil || p.quits(peer, v1.RoleControlPlane) && relieved
+		if off && !p.gone(peer) {
+			p.record.Retiring = append(p.record.Retiring, peer.ID)
+		}
+		return off
 	})
+	if p.record.Retiring = slices.DeleteFunc(p.record.Retiring, func(id string) bool {
+		m := p.byID[id]
+		return m == nil || engine.Has(p.record.APIs, id) || m.Link == engine.LinkUp && m.Report.Process(protocol.APIServer).Name == ""
+	}); len(p.record.Retiring) == 0 {
+		p.record.Retiring = nil
+	}
 }
 
 // configureMachines hands out configs: at once where that restarts nothing

@@ -5,16 +5,13 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	v1 "stockman.dev/stockman/api/v1"
 	"stockman.dev/stockman/internal/engine"
 	"stockman.dev/stockman/internal/engine/operation"
-	"stockman.dev/stockman/internal/protocol"
 )
 
-// retryStep is how soon a step that must succeed is tried again.
-const retryStep = 30 * time.Second
+const encryptionFlag = "encryption-provider-config"
 
 // operate moves the cluster's operation on by at most one step, or begins the
 // next. It comes after the pass's configs, and what it changes is for the next pass.
@@ -69,6 +66,10 @@ func (p *pass) beginOperation() {
 	case at >= 0:
 		r := p.Requests[at]
 		p.record.Operation = &engine.Cursor{UID: r.UID, Name: r.Name, Type: r.Type, Services: r.Services, Phase: v1.PhaseRunning}
+		if _, own := p.Spec.Components.APIServer.ExtraArgs[encryptionFlag]; own && r.Type == v1.OperationRotateEncryptionKeys {
+			p.end(p.record.Operation, v1.PhaseFailed, "the API servers are given --"+encryptionFlag+", so their keys are not Stockman's to rotate")
+			return
+		}
 	case next == "":
 		return
 	case p.Next != nil:
@@ -104,17 +105,28 @@ func (p *pass) nextStep(c *engine.Cursor) {
 		p.end(c, v1.PhaseSucceeded, "")
 		return
 	case step.Needs == "" || p.Fresh != nil:
-		c.Steps, c.Via, c.Tried = append(c.Steps, engine.Began{Name: step.Name, At: p.now}), "", p.now
+		c.Steps, c.Via, c.Tried, c.Tries = append(c.Steps, engine.Began{Name: step.Name, At: p.now}), "", p.now, 0
 		if step.Begin != nil {
 			step.Begin(p.record, *cmp.Or(p.Fresh, &engine.Key{}))
 		}
 	}
-	p.wait(nil, engine.Operating, title(c)+": beginning step "+step.Name, "See the server's log.")
+	if len(c.Steps) > 0 {
+		p.working(c, "beginning", "See the server's log.")
+	}
 }
 
 // progress says what an operation's step waits for.
 func (p *pass) progress(c *engine.Cursor, reason engine.Reason, message, remedy string) {
 	p.wait(nil, reason, fmt.Sprintf("%s, step %s: %s", title(c), c.Steps[len(c.Steps)-1].Name, message), remedy)
+}
+
+// working says that a step is at work, unless it is only trying again.
+func (p *pass) working(c *engine.Cursor, message, remedy string) {
+	if c.Failure != "" {
+		p.progress(c, engine.StepFailing, c.Failure, "It is retried until it works.")
+	} else {
+		p.progress(c, engine.Operating, message, remedy)
+	}
 }
 
 // reached reports whether a step is done. If not, it sees to that, or says why not.
@@ -150,7 +162,7 @@ func (p *pass) reached(c *engine.Cursor, step operation.Step) bool {
 
 // isBehind reports whether a machine has yet to reach a goal.
 func (p *pass) isBehind(m *engine.Machine, goal operation.Goal) bool {
-	server := m.Roles.Has(v1.RoleControlPlane) || engine.Has(p.record.APIs, m.ID) || m.Link == engine.LinkUp && m.Report.Process(protocol.APIServer).Name != ""
+	server := m.Roles.Has(v1.RoleControlPlane) || engine.Has(p.record.APIs, m.ID) || slices.Contains(p.record.Retiring, m.ID)
 	at := slices.IndexFunc(p.targets, func(t target) bool { return t.Machine == m })
 	switch {
 	case m.ID == "" || m.Released || m.Link == engine.LinkUp && m.Report.Config == "" && at < 0:
@@ -163,71 +175,6 @@ func (p *pass) isBehind(m *engine.Machine, goal operation.Goal) bool {
 		return true
 	}
 	return goal != operation.AllSupplied && (p.restartSlot(m.ID) >= 0 || slices.ContainsFunc(m.Report.Processes, unready))
-}
-
-// takeSnapshot asks one healthy member, and another if that one goes away.
-func (p *pass) takeSnapshot(c *engine.Cursor) bool {
-	m := p.byID[c.Via]
-	var result *protocol.SnapshotResult
-	if p.isUsable(m) && m.Report.Snapshot != nil && m.Report.Snapshot.ID == c.Token() {
-		result = m.Report.Snapshot
-	}
-	switch {
-	case result != nil && result.Name != "":
-		c.Snapshot = result.Name
-		return true
-	case result != nil && result.Problem != "" && c.Type != engine.Upgrade:
-		p.end(c, v1.PhaseFailed, "machine "+m.Name+" cannot take a snapshot: "+result.Problem)
-		return false
-	case result != nil && result.Problem != "":
-		p.progress(c, engine.StepFailing, "machine "+m.Name+" cannot take a snapshot: "+result.Problem, "It is retried until it works.")
-		if p.now.Sub(c.Tried) >= retryStep {
-			c.Via = ""
-		}
-		return false
-	case result == nil && (m == nil || !m.Ready(protocol.Etcd) || !engine.Has(p.record.Etcd, m.ID)):
-		at := slices.IndexFunc(p.record.Etcd, func(voter engine.Peer) bool { return p.healthy(voter) && !p.leaving(voter) })
-		if at < 0 {
-			p.progress(c, engine.StepFailing, "no member of etcd is healthy", "Bring back the etcd machines.")
-			return false
-		}
-		m, c.Via, c.Tried = p.byID[p.record.Etcd[at].ID], p.record.Etcd[at].ID, p.now
-	}
-	if result == nil {
-		p.act(m, engine.TakeSnapshot{Task: protocol.SnapshotTask{
-			Cluster: p.record.ID, Epoch: p.record.Epoch, ID: c.Token(), Reason: title(c),
-		}}, "take a snapshot")
-	}
-	p.progress(c, engine.Operating, "machine "+m.Name+" is taking it", logsRemedy(m, ""))
-	return false
-}
-
-// doChore has a chore done, again and again until it succeeds.
-func (p *pass) doChore(c *engine.Cursor, chore engine.Chore) bool {
-	via, result := p.apiMachine(), p.Chore
-	if chore == engine.VerifySecrets {
-		via = append(p.databases(), nil)[0]
-	}
-	switch ours := result.Token == c.Token(); {
-	case ours && result.Done && result.Problem == "":
-		c.Warning = cmp.Or(result.Warning, c.Warning)
-		return true
-	case ours && result.Done:
-		p.progress(c, engine.StepFailing, fmt.Sprintf("cannot %s: %s", chore, result.Problem), "It is retried until it works.")
-		if p.now.Sub(c.Tried) >= retryStep {
-			if c.Tried = p.now; chore == engine.VerifySecrets {
-				c.Steps = c.Steps[:len(c.Steps)-1] // only another rewrite could help
-			}
-		}
-		return false
-	case via == nil && !ours:
-		p.progress(c, engine.StepFailing, "no machine that could do it is healthy", "Bring back the control plane and etcd.")
-		return false
-	case !ours:
-		p.act(via, engine.StartChore{Chore: chore, Token: c.Token()}, "%s", chore)
-	}
-	p.progress(c, engine.Operating, "working to "+string(chore), "See the server's log.")
-	return false
 }
 
 // occasion says what restarts are for at present.

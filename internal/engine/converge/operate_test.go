@@ -88,7 +88,7 @@ func TestAnUpgradeCanBeTakenBackUntilTheNodesFollow(t *testing.T) {
 func TestAFailedSnapshotLeavesTheClusterUntouched(t *testing.T) {
 	forSeeds(t, 3, func(c cluster) {
 		c.createAt("v1.33.1", "ec1 w2")
-		c.FailSnapshots("the disk is full")
+		c.FailSnapshots("ec1", "the disk is full")
 		c.Request("rekey", rekey)
 		c.SetVersion("v1.34")
 		c.until("the upgrade is held up", func() bool {
@@ -96,12 +96,69 @@ func TestAFailedSnapshotLeavesTheClusterUntouched(t *testing.T) {
 				return w.Reason == engine.StepFailing && strings.Contains(w.Message, "the disk is full")
 			})
 		})
-		c.run(100)
+		for range 100 { // through its retries too, or it could never stall
+			c.run(1)
+			c.waitsFor("", engine.StepFailing, "the disk is full")
+		}
 		c.ended("rekey", v1.PhaseFailed)
+		subjects := map[string]bool{}
+		for _, e := range c.Effects() {
+			if work, ok := e.Work.(engine.TakeSnapshot); ok {
+				subjects[work.Task.Subject] = true
+			}
+		}
+		if len(subjects) != 2 {
+			c.fatalf("retries ask for %d snapshots, which would push out older ones", len(subjects))
+		}
 		c.equal("restarts", c.Restarts(), "")
-		c.until("it is about to try again", func() bool { return c.Record().Operation.Via == "" })
-		c.FailSnapshots("")
+		c.FailSnapshots("ec1", "")
 		c.settle()
+	})
+}
+
+func TestAnotherMemberTakesTheSnapshotThatOneCannot(t *testing.T) {
+	forSeeds(t, 3, func(c cluster) {
+		c.create("e1 e2 ec3")
+		c.FailSnapshots("e1", "the disk is full")
+		c.FailSnapshots("e2", "the disk is full")
+		c.Request("now", snapshot)
+		c.settle()
+		c.ended("now", v1.PhaseSucceeded)
+	})
+}
+
+func TestKeysThatAreTheUsersOwnAreNotRotated(t *testing.T) {
+	forSeeds(t, 1, func(c cluster) {
+		c.SetArgs(protocol.APIServer, map[string]string{"encryption-provider-config": "/etc/kms.yaml"})
+		c.create("ec1")
+		c.Request("rekey", rekey)
+		c.settle()
+		c.ended("rekey", v1.PhaseFailed)
+	})
+}
+
+func TestAServerThatHasNotHeardOfItsDemotionHoldsARotation(t *testing.T) {
+	forSeeds(t, 3, func(c cluster) {
+		c.create("ec1 c2")
+		c.Partition("c2", true)
+		c.run(10)
+		c.SetRoles("c2", roles("w")...)
+		c.Request("rekey", rekey)
+		c.run(200)
+		c.waitsFor("", engine.Queued, "step AddKey: waiting for c2")
+		c.Partition("c2", false)
+		c.settle()
+	})
+}
+
+func TestAPatchIsTakenBackByItsMinor(t *testing.T) {
+	forSeeds(t, 1, func(c cluster) {
+		c.createAt("v1.33", "ec1")
+		c.SetVersion("v1.33.5")
+		c.untilStep("Snapshot")
+		c.SetVersion("v1.33")
+		c.settle()
+		c.equal("restarts", c.Restarts(), "")
 	})
 }
 

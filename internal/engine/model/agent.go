@@ -58,6 +58,8 @@ type machine struct {
 	// snapshot is the last that it was asked for, which ends at snapshotAt.
 	snapshot   string
 	snapshotAt int
+	// snapshotFault is why its snapshots fail, and snapshotProblem why that one does.
+	snapshotFault, snapshotProblem string
 
 	conduct conduct
 }

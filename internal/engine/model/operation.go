@@ -46,8 +46,10 @@ func (w *World) SetVersion(version string) {
 	w.disturb()
 }
 
-// FailSnapshots makes every snapshot fail with a problem, or with none succeed.
-func (w *World) FailSnapshots(problem string) { w.snapshotProblem = problem }
+// FailSnapshots makes a machine's later snapshots fail with a problem, or with none succeed.
+func (w *World) FailSnapshots(name, problem string) {
+	w.with(name, func(m *machine) { m.snapshotFault = problem })
+}
 
 // Snapshots counts those that have been taken.
 func (w *World) Snapshots() int { return w.judge.snapshots }
@@ -101,7 +103,7 @@ func (w *World) noteEnds(record *engine.Record) {
 func (w *World) takeSnapshot(m *machine, task protocol.SnapshotTask) error {
 	err := m.admit(task.Cluster, task.Epoch)
 	if err == nil && m.snapshot != task.ID {
-		m.snapshot, m.snapshotAt = task.ID, w.tick+w.within(4)
+		m.snapshot, m.snapshotAt, m.snapshotProblem = task.ID, w.tick+w.within(4), m.snapshotFault
 	}
 	return err
 }
@@ -112,8 +114,8 @@ func (w *World) snapshotResult(m *machine) *protocol.SnapshotResult {
 		return nil
 	case w.tick < m.snapshotAt:
 		return &protocol.SnapshotResult{ID: m.snapshot}
-	case w.snapshotProblem != "":
-		return &protocol.SnapshotResult{ID: m.snapshot, Problem: w.snapshotProblem}
+	case m.snapshotProblem != "":
+		return &protocol.SnapshotResult{ID: m.snapshot, Problem: m.snapshotProblem}
 	}
 	return &protocol.SnapshotResult{ID: m.snapshot, Name: "snapshot-" + m.snapshot}
 }
@@ -135,7 +137,7 @@ func (w *World) startChore(via *machine, work engine.StartChore) {
 // runOperations is one tick of snapshots and chores, and of users writing Secrets.
 func (w *World) runOperations() {
 	for _, m := range w.machines {
-		if m.snapshotAt == w.tick && w.snapshotProblem == "" {
+		if m.snapshotAt == w.tick && m.snapshotProblem == "" {
 			w.judge.snapshots++
 		}
 		if p := m.process(protocol.APIServer); m.ready(protocol.APIServer) && len(p.of.ring) > 0 {

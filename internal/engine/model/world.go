@@ -67,8 +67,7 @@ type World struct {
 	// sealed holds the keys that Secrets are under.
 	sealed map[string]bool
 
-	hooksSilent     bool
-	snapshotProblem string
+	hooksSilent bool
 	// eventful is true once the strategy or roles have changed with a slot held.
 	// What that slot was promised is then unclear, and is not judged.
 	eventful bool

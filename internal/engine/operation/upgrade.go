@@ -43,7 +43,7 @@ func NextVersion(pinned, wanted string) string {
 func Leads(to, pinned *engine.Pin, wanted string) bool {
 	step, _ := kubeversion.Parse(to.Version)
 	goal, err := kubeversion.Parse(wanted)
-	return err == nil && goal.Compare(step) >= 0 && len(to.Programs) == len(pinned.Programs)
+	return err == nil && goal.Compare(step) >= 0 && NextVersion(pinned.Version, wanted) != "" && len(to.Programs) == len(pinned.Programs)
 }
 
 // kubernetes lists the programs that an upgrade moves. The rest stay as pinned.
