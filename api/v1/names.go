@@ -25,9 +25,9 @@ const (
 	LabelPool = "stockman.dev/pool"
 )
 
-// AnnotationForce, set to "true" on a Machine, lets its removal skip the drain
-// and its hooks, and leave a host that cannot be cleaned. On a Cluster that is
-// being deleted it does so for every Machine.
+// AnnotationForce lets the removal of a Machine that has it as "true" skip the
+// drain and its hooks, and leave a host that cannot be cleaned. On a Cluster that
+// is being deleted it does so for every Machine.
 const AnnotationForce = "stockman.dev/force"
 
 // EventLeftBehind is the reason of the Event, on a Machine, that says what a

@@ -133,7 +133,7 @@ func (s *site) set(name string, reason engine.Reason) {
 	m.Status.Conditions = []metav1.Condition{ready}
 	waits := slices.DeleteFunc(s.cluster.Status.WaitingFor, func(w v1.Wait) bool { return w.Object == v1.MachineObject(name) })
 	if s.cluster.Status.WaitingFor = waits; reason != "" {
-		s.cluster.Status.WaitingFor = append(waits, v1.Wait{Reason: string(reason), Object: v1.MachineObject(name), Since: metav1.NewTime(s.Now)})
+		s.cluster.Status.WaitingFor = append(s.cluster.Status.WaitingFor, v1.Wait{Reason: string(reason), Object: v1.MachineObject(name), Since: metav1.NewTime(s.Now)})
 	}
 }
 

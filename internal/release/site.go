@@ -169,7 +169,7 @@ func (s *Site) get(ctx context.Context, path string, limit int64, use func(body 
 	if err != nil {
 		return err
 	}
-	response, err := web.Do(request)
+	response, err := web.Do(request) //nolint:bodyclose // it is, below
 	if err != nil {
 		return err
 	}

@@ -163,7 +163,8 @@ func (e *estate) awaitCluster(t *testing.T, what string, ok func(v1.ClusterStatu
 	})
 }
 
-func (e *estate) awaitReady(t *testing.T, machines int32) {
+func (e *estate) awaitReady(t *testing.T) {
+	const machines = 5
 	t.Helper()
 	e.awaitCluster(t, fmt.Sprintf("the cluster to be Ready with %d machines", machines), func(s v1.ClusterStatus) bool {
 		return meta.IsStatusConditionTrue(s.Conditions, v1.ConditionReady) && s.ReadyMachines == machines

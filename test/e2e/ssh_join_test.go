@@ -33,7 +33,7 @@ func testJoining(t *testing.T, e *estate, host, twin *rig.Host) {
 		t.Helper()
 		_, err := paste(t, host, line)
 		rig.Must(t, err)
-		e.awaitReady(t, 5)
+		e.awaitReady(t)
 		for _, m := range e.machines(t) {
 			if m.Spec.Join != nil && m.Spec.NodeName == host.Name {
 				return m

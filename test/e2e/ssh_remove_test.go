@@ -27,7 +27,7 @@ func (e *estate) testReturn(t *testing.T, dead *rig.Host) {
 		return nil
 	})
 	awaitClean(t, dead)
-	e.awaitReady(t, 5)
+	e.awaitReady(t)
 }
 
 func (e *estate) testUninstall(t *testing.T, host *rig.Host) {

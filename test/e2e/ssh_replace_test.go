@@ -44,7 +44,7 @@ func (e *estate) testReplacement(t *testing.T, dead *rig.Host) {
 	e.control[slices.Index(e.control, dead)] = fresh
 	e.apply(t, "--no-wait")
 	client.awaitMore(t)
-	e.awaitReady(t, 5)
+	e.awaitReady(t)
 	client.awaitMore(t)
 
 	client.stopAndCheck(t)

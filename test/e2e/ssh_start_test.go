@@ -84,7 +84,7 @@ func testBadStart(t *testing.T, e *estate) {
 	})
 
 	step(t, "each recovers by itself, and the others were left alone", func(t *testing.T) {
-		e.awaitReady(t, 5)
+		e.awaitReady(t)
 		wantRestarts(t, control)
 	})
 }

@@ -120,7 +120,7 @@ func (e *estate) testReboot(t *testing.T) {
 		return err
 	})
 	e.wantWebAcrossNodes(t)
-	e.awaitReady(t, 5)
+	e.awaitReady(t)
 	if now := e.machines(t)[machineOf(host)].Status.Identity; *now != *identity || e.readyNodes(t, 5)[host.Name].UID != was.UID {
 		t.Errorf("it came back as another machine or Node: %v, was %v", now, identity)
 	}

@@ -125,7 +125,7 @@ func TestAnAgentThatDoesNotAnswerIsSaidNotTo(t *testing.T) {
 		r := newReconciler(t, m)
 		near, far := net.Pipe()
 		go tunnel.Answer(t.Context(), far, http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
-			if strings.HasSuffix(protocol.RouteReports, request.URL.Path) {
+			if request.Method+" "+request.URL.Path == protocol.RouteReports {
 				_ = errors.Join(json.NewEncoder(w).Encode(protocol.Report{Seq: 1}), http.NewResponseController(w).Flush())
 			}
 			<-t.Context().Done()
