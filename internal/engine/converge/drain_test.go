@@ -282,7 +282,7 @@ func TestAPausedClusterIsLeftAsItIs(t *testing.T) {
 		c.dawdle(14)
 		c.Pause(true)
 		c.unchanged(model.Intent, func() { c.run(40) })
-		c.waitsFor("w2", engine.Paused, "restart kubelet")
+		c.waitsFor("w2", engine.Paused, "paused at")
 		c.Pause(false)
 		c.settle()
 		c.Pause(true)

@@ -105,7 +105,8 @@ func (p *pass) advanceChange() {
 		}
 		p.wait(m, engine.MemberChanging, "leaving etcd", logsRemedy(r.via, protocol.Etcd))
 	case !listed:
-		if p.mayJoin(m) {
+		// etcd takes one learner, and a stray one may only now have come to light.
+		if p.tidy(r) && p.mayJoin(m) {
 			order(protocol.AddLearner, "add %s to etcd as a learner")
 			p.wait(m, engine.MemberChanging, "joining etcd", logsRemedy(r.via, protocol.Etcd))
 		}
