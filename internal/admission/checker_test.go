@@ -15,6 +15,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"stockman.dev/stockman/api/crds"
+	"stockman.dev/stockman/internal/kubeversion"
 )
 
 const (
@@ -203,10 +204,10 @@ func TestEachMistakeGetsOneError(t *testing.T) {
 		{machine(strings.Repeat("m", 64), "clusterName: c, local: {}"), "or set spec.nodeName"},
 		{manifest("JoinToken", "j", "clusterName: c, roles: [worker], expires: soon, secretDigest: '"+digest+"'"), "must be a time"},
 
-		{release("v1.36", "amd64", kubernetesPrograms...), "not a patch version"},
-		{release("1.36.1", "amd64", kubernetesPrograms...), "not a patch version"},
-		{release("v1.24.1", "amd64", kubernetesPrograms...), "is not supported"},
-		{release("v1.36.1", "arm64", kubernetesPrograms[2:]...), `"arm64" lack kube-apiserver, kube-controller-manager;`},
+		{release("v1.36", "amd64", kubeversion.Programs...), "not a patch version"},
+		{release("1.36.1", "amd64", kubeversion.Programs...), "not a patch version"},
+		{release("v1.24.1", "amd64", kubeversion.Programs...), "is not supported"},
+		{release("v1.36.1", "arm64", kubeversion.Programs[2:]...), `"arm64" lack kube-apiserver, kube-controller-manager;`},
 
 		{secret("data: {a: '%%'}"), "data.a: is not base64"},
 		{secret("stringData: {'a b': c}"), "a key that a Secret cannot hold"},
@@ -230,7 +231,7 @@ func TestValidObjectsAndTheirWarnings(t *testing.T) {
 		"narrowest":      {object: cluster("network: {podCIDR: 10.0.0.0/24, serviceCIDR: 172.16.0.0/28}")},
 		"SANs":           {object: cluster("api: {sans: ['*.example.com', API.example.com, 192.0.2.1, '2001:db8::1']}")},
 		"image digest":   {object: cluster("images: [{name: 'example.com/a@" + digest + "', digest: '" + digest + "'}]")},
-		"release":        {object: release("v1.36.1", "amd64", kubernetesPrograms...)},
+		"release":        {object: release("v1.36.1", "amd64", kubeversion.Programs...)},
 		"built-in minor": {object: clusterAt("v1.37")},
 		"other version":  {clusterAt("v1.30.1"), []string{"stockman release add DIR"}},
 		"even etcd":      {pool("local: {}, count: 2"), []string{"use an odd number"}},

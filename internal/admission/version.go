@@ -88,9 +88,6 @@ func (w Webhook) heldVersions(ctx context.Context) ([]string, error) {
 	return slices.Compact(held), nil
 }
 
-// kubernetesPrograms must all come from one release, since they share a version.
-var kubernetesPrograms = []string{"kube-apiserver", "kube-controller-manager", "kube-scheduler", "kubelet", "kube-proxy"}
-
 func (r *Report) checkRelease(release *v1.Release) {
 	v, err := kubeversion.Parse(release.Name)
 	switch {
@@ -105,7 +102,7 @@ func (r *Report) checkRelease(release *v1.Release) {
 		byArch[program.Arch] = append(byArch[program.Arch], program.Name)
 	}
 	for _, arch := range slices.Sorted(maps.Keys(byArch)) {
-		missing := slices.DeleteFunc(slices.Clone(kubernetesPrograms), func(name string) bool {
+		missing := slices.DeleteFunc(slices.Clone(kubeversion.Programs), func(name string) bool {
 			return slices.Contains(byArch[arch], name)
 		})
 		if len(missing) > 0 {

@@ -15,7 +15,6 @@ import (
 	"time"
 
 	clientv3 "go.etcd.io/etcd/client/v3"
-	"go.uber.org/zap"
 
 	"stockman.dev/stockman/internal/probe"
 	"stockman.dev/stockman/internal/protocol"
@@ -64,11 +63,7 @@ func (k *Keeper) dial() (*clientv3.Client, error) {
 	if member == nil {
 		return nil, errNoMember
 	}
-	config, err := probe.TLS(*member)
-	if err != nil {
-		return nil, err
-	}
-	return clientv3.New(clientv3.Config{Endpoints: []string{member.URL}, TLS: config, Logger: zap.NewNop()})
+	return probe.DialEtcd(*member)
 }
 
 // take stores one snapshot on this machine, and only then applies the retention

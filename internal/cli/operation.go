@@ -48,13 +48,17 @@ func (a *app) rotateCertificates() *cobra.Command {
 }
 
 func (a *app) rotateKeys() *cobra.Command {
-	cmd := &cobra.Command{
-		Use: "encryption-keys NAME", Short: "Put every Secret under a new key, and drop the old one", Args: arguments(1, 1),
-		ValidArgsFunction: a.completeNames("clusters"), Example: "  stockman rotate encryption-keys demo",
-	}
+	return a.starting(v1.OperationRotateEncryptionKeys, &cobra.Command{
+		Use: "encryption-keys NAME", Short: "Put every Secret under a new key, and drop the old one", Example: "  stockman rotate encryption-keys demo",
+	})
+}
+
+// starting makes a command run an operation that has no options, on the named cluster.
+func (a *app) starting(kind v1.OperationType, cmd *cobra.Command) *cobra.Command {
+	cmd.Args, cmd.ValidArgsFunction = arguments(1, 1), a.completeNames("clusters")
 	w := a.addWaitFlag(cmd)
 	cmd.RunE = a.connected(func(ctx context.Context, c *client.Client, args []string) error {
-		return a.operate(ctx, c, w, a.key(args[0]), v1.OperationSpec{Type: v1.OperationRotateEncryptionKeys})
+		return a.operate(ctx, c, w, a.key(args[0]), v1.OperationSpec{Type: kind})
 	})
 	return cmd
 }

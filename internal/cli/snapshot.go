@@ -18,15 +18,9 @@ func (a *app) snapshot() *cobra.Command {
 }
 
 func (a *app) createSnapshot() *cobra.Command {
-	cmd := &cobra.Command{
-		Use: "create NAME", Short: "Take a snapshot of a cluster now", Args: arguments(1, 1),
-		ValidArgsFunction: a.completeNames("clusters"), Example: "  stockman snapshot create demo",
-	}
-	w := a.addWaitFlag(cmd)
-	cmd.RunE = a.connected(func(ctx context.Context, c *client.Client, args []string) error {
-		return a.operate(ctx, c, w, a.key(args[0]), v1.OperationSpec{Type: v1.OperationSnapshot})
+	return a.starting(v1.OperationSnapshot, &cobra.Command{
+		Use: "create NAME", Short: "Take a snapshot of a cluster now", Example: "  stockman snapshot create demo",
 	})
-	return cmd
 }
 
 func (a *app) verifySnapshot() *cobra.Command {

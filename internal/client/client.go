@@ -4,6 +4,7 @@ package client
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -112,6 +113,16 @@ func (c *Client) call(ctx context.Context, route string, content io.Reader, edit
 		return nil, errors.New(strings.TrimSpace(string(refusal)))
 	}
 	return response.Body, nil
+}
+
+// ask is call for a route that answers with one JSON message.
+func (c *Client) ask(ctx context.Context, route string, content io.Reader, edit func(*http.Request), answer any) error {
+	body, err := c.call(ctx, route, content, edit)
+	if err != nil {
+		return err
+	}
+	defer body.Close()
+	return json.NewDecoder(body).Decode(answer)
 }
 
 // about points a request at one object. The object must have been read first,

@@ -2,7 +2,6 @@ package client
 
 import (
 	"context"
-	"encoding/json"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -14,12 +13,7 @@ import (
 
 // Store describes the server's own database.
 func (c *Client) Store(ctx context.Context) (database protocol.Database, err error) {
-	body, err := c.call(ctx, protocol.RouteStore, nil, nil)
-	if err != nil {
-		return database, err
-	}
-	defer body.Close()
-	err = json.NewDecoder(body).Decode(&database)
+	err = c.ask(ctx, protocol.RouteStore, nil, nil, &database)
 	return database, err
 }
 

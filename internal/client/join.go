@@ -3,7 +3,6 @@ package client
 import (
 	"context"
 	"crypto/rand"
-	"encoding/json"
 	"strings"
 	"time"
 
@@ -43,16 +42,11 @@ func (c *Client) Invite(ctx context.Context, key Key, limits v1.JoinTokenSpec) (
 		}
 		limits.Roles = pool.Roles
 	}
-	body, err := c.call(ctx, protocol.RouteJoining, nil, about(cluster))
-	if err != nil {
-		return nil, err
-	}
-	defer body.Close()
 	invitation := &Invitation{Object: &v1.JoinToken{Spec: limits, ObjectMeta: metav1.ObjectMeta{
 		Namespace: cluster.Namespace, Name: "join-" + strings.ToLower(rand.Text()[:10]),
 		Labels: map[string]string{v1.LabelCluster: cluster.Name, labelInvitation: "true"},
 	}}}
-	if err := json.NewDecoder(body).Decode(&invitation.Joining); err != nil {
+	if err := c.ask(ctx, protocol.RouteJoining, nil, about(cluster), &invitation.Joining); err != nil {
 		return nil, err
 	}
 	// It goes with its cluster, so that it opens no later one of the same name.

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"crypto/x509"
-	"encoding/json"
 	"time"
 
 	"k8s.io/client-go/tools/clientcmd"
@@ -30,13 +29,8 @@ func (c *Client) Kubeconfig(ctx context.Context, key Key, life time.Duration) ([
 		return nil, err
 	}
 	request := protocol.JSON(protocol.CredentialRequest{PublicKey: public, Life: life})
-	body, err := c.call(ctx, protocol.RouteCredential, bytes.NewReader(request), about(cluster))
-	if err != nil {
-		return nil, err
-	}
-	defer body.Close()
 	var credential protocol.Credential
-	if err := json.NewDecoder(body).Decode(&credential); err != nil {
+	if err := c.ask(ctx, protocol.RouteCredential, bytes.NewReader(request), about(cluster), &credential); err != nil {
 		return nil, err
 	}
 	return clientcmd.Write(api.Config{

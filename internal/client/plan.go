@@ -3,7 +3,6 @@ package client
 import (
 	"bytes"
 	"context"
-	"encoding/json"
 	"errors"
 	"slices"
 
@@ -105,11 +104,6 @@ func ofKind[T any](objects []*unstructured.Unstructured, kind string) ([]T, erro
 func (c *Client) preview(ctx context.Context, key Key, request *plan.Request) (result plan.Result, err error) {
 	named := &v1.Cluster{}
 	named.Namespace, named.Name = key.Namespace, key.Name // admission has checked both
-	body, err := c.call(ctx, plan.Route, bytes.NewReader(protocol.JSON(request)), about(named))
-	if err != nil {
-		return result, err
-	}
-	defer body.Close()
-	err = json.NewDecoder(body).Decode(&result)
+	err = c.ask(ctx, plan.Route, bytes.NewReader(protocol.JSON(request)), about(named), &result)
 	return result, err
 }

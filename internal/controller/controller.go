@@ -67,22 +67,31 @@ func Machines(ctx context.Context, reader client.Reader, cluster client.ObjectKe
 // started is when this process began. No machine was being watched before it.
 var started = time.Now()
 
-// PlanPools loads what a cluster's pools draw on, and plans them. The cluster
-// need not be the stored one; machines are all of its own.
+// PlanPools plans a cluster's pools. The cluster need not be the stored one;
+// machines are all of its own.
 func PlanPools(ctx context.Context, reader client.Reader, cluster *v1.Cluster, machines []v1.Machine, now time.Time) (machine.Changes, error) {
+	around, err := Surroundings(ctx, reader, cluster, now)
+	if err != nil {
+		return machine.Changes{}, err
+	}
+	return around.Plan(cluster, machines), nil
+}
+
+// Surroundings loads what a cluster's pools draw on.
+func Surroundings(ctx context.Context, reader client.Reader, cluster *v1.Cluster, now time.Time) (machine.Surroundings, error) {
 	around := machine.Surroundings{Now: now, Started: started}
 	if UsesTemplates(cluster) {
 		var templates v1.MachineTemplateList
 		var all v1.MachineList
 		for _, list := range []client.ObjectList{&templates, &all} {
 			if err := reader.List(ctx, list, client.InNamespace(cluster.Namespace)); err != nil {
-				return machine.Changes{}, fmt.Errorf("reading what the pools of cluster %s draw on: %w", cluster.Name, err)
+				return around, fmt.Errorf("reading what the pools of cluster %s draw on: %w", cluster.Name, err)
 			}
 		}
 		around.Templates = templates.Items
 		around.Neighbours = slices.DeleteFunc(all.Items, func(m v1.Machine) bool { return m.Spec.ClusterName == cluster.Name })
 	}
-	return around.Plan(cluster, machines), nil
+	return around, nil
 }
 
 // UsesTemplates reports whether any of a cluster's pools names a MachineTemplate.

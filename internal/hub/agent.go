@@ -75,7 +75,7 @@ func (a *Agent) call(ctx context.Context, route string, query url.Values, body i
 	if response.StatusCode != http.StatusOK {
 		defer answer.Close()
 		refusal, _ := io.ReadAll(io.LimitReader(answer, maxText)) // whatever arrived is all there is to say
-		return nil, errors.New(cmp.Or(tameText(strings.TrimSpace(string(refusal))), "its agent answers "+strconv.Itoa(response.StatusCode)))
+		return nil, errors.New(cmp.Or(Tame(strings.TrimSpace(string(refusal))), "its agent answers "+strconv.Itoa(response.StatusCode)))
 	}
 	return answer, nil
 }

@@ -26,7 +26,7 @@ func tame(r *protocol.Report) {
 	texts := []*string{&r.Problem, &r.Cluster, &r.Config, &r.Host.Arch, &r.Host.Address, &r.Host.Dir, &r.Host.CNIDir, &r.Host.ResolvConf}
 	seen := map[string]bool{}
 	r.Processes = slices.DeleteFunc(first(r.Processes, maxProcesses), func(p protocol.ProcessReport) bool {
-		name := tameText(p.Name)
+		name := Tame(p.Name)
 		defer func() { seen[name] = true }()
 		return name == "" || seen[name]
 	})
@@ -77,7 +77,7 @@ func tame(r *protocol.Report) {
 		texts = append(texts, &r.System.DNSProblem, &r.System.Applied)
 	}
 	for _, text := range texts {
-		*text = tameText(*text)
+		*text = Tame(*text)
 	}
 }
 
@@ -85,9 +85,7 @@ func tame(r *protocol.Report) {
 func first[T any](list []T, n int) []T { return slices.Clone(list[:min(len(list), n)]) }
 
 // Tame makes any text from a managed cluster fit for a status.
-func Tame(text string) string { return tameText(text) }
-
-func tameText(text string) string {
+func Tame(text string) string {
 	return strings.Map(func(r rune) rune {
 		if !unicode.IsPrint(r) {
 			return ' '

@@ -11,6 +11,9 @@ import (
 	"stockman.dev/stockman/internal/buildinfo"
 )
 
+// Programs are Kubernetes' own. They share a version, and so come from one release.
+var Programs = []string{"kube-apiserver", "kube-controller-manager", "kube-scheduler", "kubelet", "kube-proxy"}
+
 // AnyPatch is the Patch of a Version that names only a minor, such as v1.37.
 const AnyPatch = -1
 

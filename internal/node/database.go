@@ -134,7 +134,7 @@ func (n *Node) startDefragment(ctx context.Context, e protocol.Endpoint, id stri
 	case state.running != "":
 		return fmt.Errorf("etcd is still being defragmented, by task %s", state.running)
 	}
-	client, err := dialEtcd(e)
+	client, err := probe.DialEtcd(e)
 	if err != nil {
 		return err
 	}

@@ -12,7 +12,6 @@ import (
 
 	"go.etcd.io/etcd/api/v3/etcdserverpb"
 	clientv3 "go.etcd.io/etcd/client/v3"
-	"go.uber.org/zap"
 
 	"stockman.dev/stockman/internal/probe"
 	"stockman.dev/stockman/internal/protocol"
@@ -20,19 +19,11 @@ import (
 
 const membersEvery = time.Second
 
-func dialEtcd(e protocol.Endpoint) (*clientv3.Client, error) {
-	config, err := probe.TLS(e)
-	if err != nil {
-		return nil, err
-	}
-	return clientv3.New(clientv3.Config{Endpoints: []string{e.URL}, TLS: config, Logger: zap.NewNop()})
-}
-
 // watchMembers keeps the report's list of members, and its database. The list's
 // read is linearizable, so it only moves forward, and is absent without a quorum.
 func (n *Node) watchMembers(ctx context.Context, e protocol.Endpoint) {
 	for since := time.Now(); n.awaitReady(ctx, protocol.Etcd); probe.Pause(ctx, since) {
-		client, err := dialEtcd(e)
+		client, err := probe.DialEtcd(e)
 		if err != nil {
 			continue // the probe has the same cause to report
 		}
@@ -83,7 +74,7 @@ func (n *Node) ChangeMember(ctx context.Context, task protocol.MemberTask) error
 	if task.Verb == protocol.Defragment {
 		return n.startDefragment(ctx, *config.Observe.Etcd, task.ID)
 	}
-	client, err := dialEtcd(*config.Observe.Etcd)
+	client, err := probe.DialEtcd(*config.Observe.Etcd)
 	if err != nil {
 		return err
 	}
@@ -127,7 +118,7 @@ func takeLeadership(ctx context.Context, own *clientv3.Client, e protocol.Endpoi
 		return
 	}
 	e.URL = leaving.ClientURLs[0]
-	if leader, err := dialEtcd(e); err == nil {
+	if leader, err := probe.DialEtcd(e); err == nil {
 		_, _ = leader.MoveLeader(ctx, status.Header.MemberId)
 		_ = leader.Close()
 	}

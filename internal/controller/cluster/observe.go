@@ -55,7 +55,9 @@ func (w *world) Observe(ctx context.Context) (engine.State, error) {
 	current := slices.Clone(w.machines)
 	for i := range current {
 		s.Machines = append(s.Machines, w.observeMachine(&current[i]))
-		current[i].Status.KubernetesVersion = machineStatus(&current[i], &s.Machines[i], nil).KubernetesVersion
+		if report := s.Machines[i].Report; report != nil && report.Node != nil {
+			current[i].Status.KubernetesVersion = report.Node.Version
+		}
 	}
 	w.stored = record.Of(client.ObjectKeyFromObject(w.cluster))
 	if s.Deleting {

@@ -19,7 +19,6 @@ import (
 	"stockman.dev/stockman/internal/engine/converge"
 	"stockman.dev/stockman/internal/engine/model"
 	"stockman.dev/stockman/internal/kubeversion"
-	"stockman.dev/stockman/internal/machine"
 	"stockman.dev/stockman/internal/plan"
 	"stockman.dev/stockman/internal/protocol"
 )
@@ -60,10 +59,13 @@ func (c *Controller) plan(ctx context.Context, key client.ObjectKey, request pla
 	if err != nil {
 		return plan.Result{}, err
 	}
-	around, err := c.surroundings(ctx, key, request.Templates)
+	around, err := controller.Surroundings(ctx, c.store, proposed, time.Now())
 	if err != nil {
 		return plan.Result{}, err
 	}
+	around.Templates = slices.Concat(request.Templates, slices.DeleteFunc(around.Templates, func(held v1.MachineTemplate) bool {
+		return slices.ContainsFunc(request.Templates, func(t v1.MachineTemplate) bool { return t.Name == held.Name })
+	}))
 	result := plan.Result{Paused: proposed.Spec.Paused}
 	proposed.Spec.Paused = false
 	twin.Edit(func(spec *v1.SelfManaged) { *spec = *proposed.Spec.SelfManaged })
@@ -130,17 +132,4 @@ func (w *world) twin(ctx context.Context) (twin *model.World, err error) {
 		return nil, errors.New("its record is missing; see: stockman status " + w.cluster.Name)
 	}
 	return model.Adopt(time.Now(), state, converge.Decide), nil
-}
-
-func (c *Controller) surroundings(ctx context.Context, key client.ObjectKey, proposed []v1.MachineTemplate) (machine.Surroundings, error) {
-	var templates v1.MachineTemplateList
-	var all v1.MachineList
-	err := errors.Join(c.store.List(ctx, &templates, client.InNamespace(key.Namespace)), c.store.List(ctx, &all, client.InNamespace(key.Namespace)))
-	kept := slices.DeleteFunc(templates.Items, func(held v1.MachineTemplate) bool {
-		return slices.ContainsFunc(proposed, func(t v1.MachineTemplate) bool { return t.Name == held.Name })
-	})
-	return machine.Surroundings{
-		Now: time.Now(), Started: c.started, Templates: slices.Concat(proposed, kept),
-		Neighbours: slices.DeleteFunc(all.Items, func(m v1.Machine) bool { return m.Spec.ClusterName == key.Name }),
-	}, err
 }

@@ -46,16 +46,14 @@ func Leads(to, pinned *engine.Pin, wanted string) bool {
 	return err == nil && goal.Compare(step) >= 0 && NextVersion(pinned.Version, wanted) != "" && len(to.Programs) == len(pinned.Programs)
 }
 
-// kubernetes lists the programs that an upgrade moves. The rest stay as pinned.
-var kubernetes = []string{"kube-apiserver", "kube-controller-manager", "kube-scheduler", "kubelet", "kube-proxy"}
-
 // Moved is a pin with the Kubernetes of a release that has all its architectures.
+// Its other programs stay as pinned.
 func Moved(pinned, release engine.Pin) *engine.Pin {
 	to := pinned
 	to.Version, to.Born, to.Programs = release.Version, cmp.Or(pinned.Born, pinned.Version), map[string]engine.Programs{}
 	for arch, programs := range pinned.Programs {
 		to.Programs[arch] = maps.Clone(programs)
-		for _, name := range kubernetes {
+		for _, name := range kubeversion.Programs {
 			to.Programs[arch][name] = release.Programs[arch][name]
 		}
 	}
