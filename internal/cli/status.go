@@ -12,6 +12,7 @@ import (
 
 	v1 "stockman.dev/stockman/api/v1"
 	"stockman.dev/stockman/internal/client"
+	"stockman.dev/stockman/internal/machine"
 )
 
 func (a *app) status() *cobra.Command {
@@ -91,7 +92,7 @@ func (a *app) printStatus(view client.View) error {
 		for _, warning := range m.Status.Warnings {
 			fmt.Fprintf(a.out, "\nWarning: machine %s: %s\n", m.Name, warning)
 		}
-		if m.Released() && m.Status.HostProblem != "" && view.Cluster.DeletionTimestamp == nil {
+		if machine.Uncleaned(&m) && view.Cluster.DeletionTimestamp == nil {
 			fmt.Fprintf(a.out, "\nWarning: machine %s has left the cluster, but %s\n", m.Name, m.Status.HostProblem)
 		}
 	}

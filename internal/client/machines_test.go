@@ -27,3 +27,12 @@ func TestARemovalThatQuorumCannotBearIsRefused(t *testing.T) {
 		}
 	}
 }
+
+func TestARemovalFailsOnlyOnceCleaningHas(t *testing.T) {
+	for problem, fails := range map[string]bool{"": false, "host a is down": false, "its host cannot be cleaned: host a is down": true} {
+		m := v1.Machine{ObjectMeta: metav1.ObjectMeta{Name: "a", DeletionTimestamp: new(metav1.Now())}, Status: v1.MachineStatus{HostProblem: problem}}
+		if gone, err := MachineGone("a", "")(View{Machines: []v1.Machine{m}}); gone || (err != nil) != fails {
+			t.Errorf("with the problem %q: %t, %v", problem, gone, err)
+		}
+	}
+}

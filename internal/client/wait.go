@@ -15,6 +15,7 @@ import (
 
 	v1 "stockman.dev/stockman/api/v1"
 	"stockman.dev/stockman/internal/engine"
+	"stockman.dev/stockman/internal/machine"
 )
 
 const (
@@ -175,7 +176,7 @@ func MachineGone(name string, uid types.UID) Goal {
 			return true, nil
 		case m.Released() && m.Forced():
 			return false, nil
-		case m.Released() && m.Status.HostProblem != "":
+		case machine.Uncleaned(m):
 			return false, fmt.Errorf("machine %s has left its cluster, but %s", name, m.Status.HostProblem)
 		}
 		return false, v.stalled(name)

@@ -11,6 +11,7 @@ import (
 	"stockman.dev/stockman/internal/controller"
 	"stockman.dev/stockman/internal/engine"
 	"stockman.dev/stockman/internal/hub"
+	"stockman.dev/stockman/internal/machine"
 	"stockman.dev/stockman/internal/record"
 )
 
@@ -73,7 +74,7 @@ func (w *world) Observe(ctx context.Context) (engine.State, error) {
 	// A machine that has left is no part of the cluster, though its dead host keeps
 	// it listed until that can be cleaned.
 	s.Machines = slices.DeleteFunc(s.Machines, func(m engine.Machine) bool {
-		lingers := m.Released && m.Problem != "" && !pools.Awaits(m.Name)
+		lingers := m.Released && machine.Uncleaned(w.machine(m.Name)) && !pools.Awaits(m.Name)
 		if lingers {
 			w.lingering = append(w.lingering, m)
 		}

@@ -16,6 +16,7 @@ import (
 	v1 "stockman.dev/stockman/api/v1"
 	"stockman.dev/stockman/internal/controller"
 	"stockman.dev/stockman/internal/engine"
+	"stockman.dev/stockman/internal/machine"
 	"stockman.dev/stockman/internal/probe"
 	"stockman.dev/stockman/internal/protocol"
 )
@@ -48,7 +49,7 @@ func (r *reconciler) giveBackReal(ctx context.Context, m *v1.Machine) error {
 	case forced:
 		return r.sayWhatIsLeft(ctx, m, err)
 	default:
-		return fmt.Errorf("its host cannot be cleaned: %w; or, to leave it as it is, run %s", err, removeCommand(m, " --force"))
+		return fmt.Errorf("%w: %w; or, to leave it as it is, run %s", machine.ErrUncleaned, err, removeCommand(m, " --force"))
 	}
 }
 

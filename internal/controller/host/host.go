@@ -21,6 +21,7 @@ import (
 	"stockman.dev/stockman/internal/controller"
 	"stockman.dev/stockman/internal/home"
 	"stockman.dev/stockman/internal/hub"
+	"stockman.dev/stockman/internal/machine"
 	"stockman.dev/stockman/internal/machine/local"
 	"stockman.dev/stockman/internal/machine/ssh"
 )
@@ -92,6 +93,8 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 		result.RequeueAfter = retryEvery
 		if !errors.Is(problem, errPending) {
 			m.Status.HostProblem = problem.Error()
+		} else if machine.Uncleaned(before) { // it stands until the next try ends, or its cluster would flap
+			m.Status.HostProblem = before.Status.HostProblem
 		}
 	}
 	if m.Status.HostProblem != before.Status.HostProblem {

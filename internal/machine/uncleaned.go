@@ -1,0 +1,17 @@
+package machine
+
+import (
+	"errors"
+	"strings"
+
+	v1 "stockman.dev/stockman/api/v1"
+)
+
+// ErrUncleaned begins the hostProblem of a machine whose host could not be cleaned.
+var ErrUncleaned = errors.New("its host cannot be cleaned")
+
+// Uncleaned reports whether a machine has left its cluster, and a try at cleaning
+// its host has failed. A problem from before it left says nothing of that.
+func Uncleaned(m *v1.Machine) bool {
+	return m.Released() && strings.HasPrefix(m.Status.HostProblem, ErrUncleaned.Error())
+}
