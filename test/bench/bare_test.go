@@ -19,6 +19,7 @@ import (
 	apiextensions "k8s.io/apiextensions-apiserver/pkg/client/clientset/clientset"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 	"k8s.io/client-go/tools/clientcmd/api"
 
@@ -70,7 +71,7 @@ func awaitAPI(b *testing.B, cluster kubernetes.Interface) {
 }
 
 // bareStore runs etcd and an API server that serves Stockman's kinds.
-func bareStore(b *testing.B) (stop func()) {
+func bareStore(b *testing.B) (config *rest.Config, stop func()) {
 	dir := b.TempDir()
 	kubeconfig := bareKeys(b, dir, "127.0.0.1")
 	var running []*exec.Cmd
@@ -84,6 +85,7 @@ func bareStore(b *testing.B) (stop func()) {
 	awaitAPI(b, cluster)
 	config, err := clientcmd.RESTConfigFromKubeConfig([]byte(kubeconfig))
 	rig.Must(b, err)
+	config.QPS = -1
 	definitions, err := crds.All()
 	rig.Must(b, err)
 	for _, crd := range definitions {
@@ -93,7 +95,7 @@ func bareStore(b *testing.B) (stop func()) {
 			return cluster.RESTClient().Get().AbsPath("/apis/stockman.dev/v1", crd.Spec.Names.Plural).Do(b.Context()).Error() == nil
 		})
 	}
-	return func() {
+	return config, func() {
 		for _, cmd := range running {
 			_, _ = cmd.Process.Kill(), cmd.Wait()
 		}

@@ -8,10 +8,8 @@ import (
 	"fmt"
 	"os"
 	"slices"
-	"strconv"
 	"strings"
 	"testing"
-	"text/tabwriter"
 	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -20,10 +18,15 @@ import (
 	"k8s.io/client-go/kubernetes"
 
 	"stockman.dev/stockman/internal/testenv"
+	"stockman.dev/stockman/test/bench/result"
+	"stockman.dev/stockman/test/modelled"
 	"stockman.dev/stockman/test/rig"
 )
 
-func TestMain(m *testing.M) { os.Exit(testenv.Isolated(m)) }
+func TestMain(m *testing.M) {
+	modelled.Main()
+	os.Exit(testenv.Isolated(m))
+}
 
 const (
 	nodes  = 3
@@ -31,34 +34,6 @@ const (
 	// idle is how long things are left alone before their memory is read.
 	idle = time.Minute
 )
-
-// table collects one benchmark's results.
-type table struct {
-	*testing.B
-	rows []string
-}
-
-func newTable(b *testing.B) *table {
-	t := &table{B: b}
-	b.Cleanup(func() {
-		w := tabwriter.NewWriter(os.Stdout, 0, 0, 3, ' ', 0)
-		fmt.Fprintln(w, "\nWHAT\tSTOCKMAN\tBESIDE\tRESULT\tTARGET\n"+strings.Join(t.rows, "\n"))
-		_ = w.Flush()
-	})
-	b.ReportMetric(0, "ns/op")
-	return t
-}
-
-// add records a result. A limit of zero is no target.
-func (t *table) add(what, ours, bare string, result, limit float64, unit string) {
-	target := "none"
-	if limit > 0 {
-		if target = fmt.Sprintf("at most %g%s", limit, unit); result > limit {
-			t.Cleanup(func() { t.Errorf("%s: %.2f%s misses the target of %s", what, result, unit, target) })
-		}
-	}
-	t.rows = append(t.rows, fmt.Sprintf("%s\t%s\t%s\t%.2f%s\t%s", what, ours, bare, result, unit, target))
-}
 
 func clusterFile(copyRelease bool) string {
 	return fmt.Sprintf(`
@@ -75,7 +50,7 @@ spec:
 
 // BenchmarkStart times three nodes, from nothing to three ready pods.
 func BenchmarkStart(b *testing.B) {
-	results, site := newTable(b), rig.NewSite(b)
+	site := rig.NewSite(b)
 	image := site.WebImage(b)
 	ours := func(verb string, copyRelease bool) time.Duration {
 		file, began := site.File(b, "bench.yaml", clusterFile(copyRelease)), time.Now()
@@ -100,8 +75,8 @@ func BenchmarkStart(b *testing.B) {
 		warm = append(warm, ours("apply", false))
 		remove()
 	}
-	results.add("Three ready pods, server running", seconds(warm...), seconds(bare...), median(warm)/median(bare), 2, "x")
-	results.add("Three ready pods, cold", seconds(cold), seconds(bare...), cold.Seconds()/median(bare), 0, "x")
+	result.Add(b, "Three ready pods, server running", seconds(warm...), seconds(bare...), median(warm)/median(bare), "x", result.AtMost(1.3))
+	result.Add(b, "Three ready pods, cold", seconds(cold), seconds(bare...), cold.Seconds()/median(bare), "x", result.Target{})
 }
 
 func median(times []time.Duration) float64 {
@@ -119,14 +94,14 @@ func seconds(times ...time.Duration) string {
 // BenchmarkStall times how soon a component that will not start is explained.
 // The kubelet is the slowest case, since it starts only once the API has.
 func BenchmarkStall(b *testing.B) {
-	results, site := newTable(b), rig.NewSite(b)
+	site := rig.NewSite(b)
 	broken := clusterFile(false) + "    components: {kubelet: {extraArgs: {feature-gates: NoSuchGate=true}}}\n"
 	began := time.Now()
 	if _, err := site.Try(b, "up", "-f", site.File(b, "broken.yaml", broken)); err == nil || !strings.Contains(err.Error(), "NoSuchGate") {
 		b.Fatal("want the kubelet's own words, got: ", err)
 	}
 	took := time.Since(began).Seconds()
-	results.add("From \"up\" to a broken kubelet's cause", fmt.Sprintf("%.1f s", took), "", took, 60, " s")
+	result.Add(b, "From \"up\" to a broken kubelet's cause", fmt.Sprintf("%.1f s", took), "", took, " s", result.AtMost(60))
 }
 
 // until polls as often for both sides.
@@ -174,32 +149,22 @@ func runPods(b *testing.B, api kubernetes.Interface) {
 // BenchmarkServerMemory reads idle memory. The server and the bare store are each
 // alone on the host at the time, so that they share pages with nothing else.
 func BenchmarkServerMemory(b *testing.B) {
-	results, site := newTable(b), rig.NewSite(b)
-	total := func() (sum float64) {
-		<-time.After(idle)
-		var parts []string
-		for _, p := range rig.Processes(b) {
-			if p.Leader && slices.Contains([]string{"stockman", "stockman-kube", "etcd", "kube-apiserver", "kube-controller-manager"}, p.Name) {
-				sum += megabytes(b, p, "Pss")
-				parts = append(parts, fmt.Sprintf("%s %.0f+%.0f", p.Name, megabytes(b, p, "Pss_Anon"), megabytes(b, p, "Pss_File")))
-			}
-		}
-		b.Log("MB of data+program: ", strings.Join(parts, ", "))
-		return sum
-	}
-	stop := bareStore(b)
-	bare := total()
+	site := rig.NewSite(b)
+	_, stop := bareStore(b)
+	<-time.After(idle)
+	bare := memory(b)
 	stop()
 
 	empty := "{apiVersion: v1, kind: Namespace, metadata: {name: bench}}"
 	site.Run(b, "up", "-f", site.File(b, "empty.yaml", empty))
-	ours := total()
-	results.add("Idle server and store, PSS", fmt.Sprintf("%.0f MB", ours), fmt.Sprintf("%.0f MB", bare), ours-bare, 150, " MB more")
+	<-time.After(idle)
+	ours := memory(b)
+	result.Add(b, "Idle server and store, PSS", fmt.Sprintf("%.0f MB", ours), fmt.Sprintf("%.0f MB", bare), ours-bare, " MB more", result.AtMost(100))
 }
 
 // BenchmarkAgentMemory reads the agents of an idle cluster.
 func BenchmarkAgentMemory(b *testing.B) {
-	results, site := newTable(b), rig.NewSite(b)
+	site := rig.NewSite(b)
 	site.Run(b, "up", "-f", site.File(b, "bench.yaml", clusterFile(true)))
 	<-time.After(idle)
 	var pss, rss float64
@@ -211,16 +176,7 @@ func BenchmarkAgentMemory(b *testing.B) {
 	if pss == 0 {
 		b.Fatal("no agent was found")
 	}
-	results.add("Largest idle agent, PSS", fmt.Sprintf("%.1f MB", pss), "", pss, 30, " MB")
+	result.Add(b, "Largest idle agent, PSS", fmt.Sprintf("%.1f MB", pss), "", pss, " MB", result.AtMost(20))
 	// Local machines share the agent's pages. This is the most that it could cost on a host of its own.
-	results.add("Largest idle agent, RSS", fmt.Sprintf("%.1f MB", rss), "", rss, 0, " MB")
-}
-
-func megabytes(b *testing.B, p rig.Process, measure string) float64 {
-	text, err := os.ReadFile(fmt.Sprintf("/proc/%d/smaps_rollup", p.PID))
-	rig.Must(b, err)
-	_, rest, _ := strings.Cut(string(text), "\n"+measure+":")
-	kibibytes, err := strconv.ParseFloat(strings.Fields(rest)[0], 64)
-	rig.Must(b, err)
-	return kibibytes * 1024 / 1e6
+	result.Add(b, "Largest idle agent, RSS", fmt.Sprintf("%.1f MB", rss), "", rss, " MB", result.Target{})
 }

@@ -10,8 +10,6 @@ import (
 	"net/http"
 	"net/http/cookiejar"
 	"net/url"
-	"regexp"
-	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -25,6 +23,7 @@ import (
 
 	v1 "stockman.dev/stockman/api/v1"
 	"stockman.dev/stockman/internal/protocol"
+	"stockman.dev/stockman/test/bench/result"
 	"stockman.dev/stockman/test/rig"
 )
 
@@ -114,25 +113,6 @@ func (c console) relabel(round int) {
 		Body(fmt.Appendf(nil, `{"metadata":{"labels":{"round":"%d"}}}`, round)).Do(c.Context()).Error())
 }
 
-var requestCount = regexp.MustCompile(`(?m)^apiserver_request_total\{(.*)\} (\S+)$`)
-
-// reads returns how often the store has been read or asked for a review, by its own count.
-func (c console) reads() (sum float64) {
-	text, err := c.store.CoreV1().RESTClient().Get().AbsPath("/metrics").DoRaw(c.Context())
-	rig.Must(c, err)
-	for _, match := range requestCount.FindAllStringSubmatch(string(text), -1) {
-		if labels := match[1]; strings.Contains(labels, `verb="GET"`) || strings.Contains(labels, `verb="LIST"`) || strings.Contains(labels, `reviews"`) {
-			count, err := strconv.ParseFloat(match[2], 64)
-			rig.Must(c, err)
-			sum += count
-		}
-	}
-	if sum == 0 {
-		c.Fatal("the store counts no request")
-	}
-	return sum
-}
-
 // readsWith counts those of an idle minute in which so many pages are open.
 func (c console) readsWith(pages int) float64 {
 	ctx, leave := context.WithCancel(c.Context())
@@ -149,23 +129,23 @@ func (c console) readsWith(pages int) float64 {
 			ended <- err
 		}()
 	}
-	before := c.reads()
+	before := requests(c.B, c.store, reads)
 	select {
 	case err := <-ended:
 		c.Fatal("a page's updates ended: ", err)
 	case <-time.After(idle):
 	}
-	return c.reads() - before
+	return requests(c.B, c.store, reads) - before
 }
 
 // BenchmarkConsole times the fleet's page on two servers, and counts what open pages ask of a store.
 func BenchmarkConsole(b *testing.B) {
 	const pages = 50
-	small, large, results := newConsole(b, "127.0.0.1:7443", 20), newConsole(b, "127.0.0.1:7453", 2000), newTable(b)
+	small, large := newConsole(b, "127.0.0.1:7443", 20), newConsole(b, "127.0.0.1:7453", 2000)
 	small.settle()
 	closed, open := small.readsWith(0), small.readsWith(pages)
-	results.add(fmt.Sprintf("Reads of the store in a minute with %d open pages, beside none", pages),
-		fmt.Sprint(open), fmt.Sprint(closed), (open-closed)/pages, 0.2, " more a page")
+	result.Add(b, fmt.Sprintf("Reads of the store in a minute with %d open pages, beside none", pages),
+		fmt.Sprint(open), fmt.Sprint(closed), (open-closed)/pages, " more a page", result.AtMost(0.2))
 
 	large.settle()
 	compare := func(what, query string, rounds int, before func(console, int)) {
@@ -179,7 +159,7 @@ func BenchmarkConsole(b *testing.B) {
 			}
 		}
 		many, few := median(times[0]), median(times[1])
-		results.add(what, fmt.Sprintf("%.2f ms", many*1e3), fmt.Sprintf("%.2f ms", few*1e3), many/few, 3, "x")
+		result.Add(b, what, fmt.Sprintf("%.2f ms", many*1e3), fmt.Sprintf("%.2f ms", few*1e3), many/few, "x", result.AtMost(3))
 	}
 	compare("The fleet's page with 2,000 clusters, beside 20", "", 1000, func(console, int) {})
 	compare("Likewise, searched and sorted", "?q=env%3Dprod&sort=-name", 1000, func(console, int) {})

@@ -14,6 +14,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
 
+	"stockman.dev/stockman/test/bench/result"
 	"stockman.dev/stockman/test/rig"
 )
 
@@ -33,7 +34,6 @@ func BenchmarkGateway(b *testing.B) {
 }
 
 func benchGet(b *testing.B, site *rig.Site) {
-	results := newTable(b)
 	// A token and a grant are the most that the gateway has to check.
 	token := site.File(b, "token", site.Run(b, "token", "create", "--robot", "bench"))
 	site.Run(b, "access", "grant", "bench", "--user", "robot:bench", "--role", "view")
@@ -50,11 +50,10 @@ func benchGet(b *testing.B, site *rig.Site) {
 		}
 	}
 	through, direct := median(times[0]), median(times[1])
-	results.add("A small GET through the gateway", fmt.Sprintf("%.2f ms", through*1e3), fmt.Sprintf("%.2f ms", direct*1e3), through/direct, 2.5, "x")
+	result.Add(b, "A small GET through the gateway", fmt.Sprintf("%.2f ms", through*1e3), fmt.Sprintf("%.2f ms", direct*1e3), through/direct, "x", result.AtMost(2.5))
 }
 
 func benchCopy(b *testing.B, site *rig.Site) {
-	results := newTable(b)
 	carriers := map[string]int{"Server": site.ServerPID(b)}
 	for _, p := range rig.Processes(b) {
 		if p.IsAgent() {
@@ -85,6 +84,6 @@ func benchCopy(b *testing.B, site *rig.Site) {
 	}
 	small, large := copyBothWays(200e6), copyBothWays(2e9)
 	for _, name := range []string{"Server", "Agent"} {
-		results.add(name+"'s peak RSS in a kubectl cp of 2 GB, beside 200 MB", fmt.Sprintf("%.0f MB", large[name]), fmt.Sprintf("%.0f MB", small[name]), large[name]-small[name], 20, " MB more")
+		result.Add(b, name+"'s peak RSS in a kubectl cp of 2 GB, beside 200 MB", fmt.Sprintf("%.0f MB", large[name]), fmt.Sprintf("%.0f MB", small[name]), large[name]-small[name], " MB more", result.AtMost(20))
 	}
 }

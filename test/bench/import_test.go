@@ -17,6 +17,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"stockman.dev/stockman/test/bench/result"
 	"stockman.dev/stockman/test/rig"
 )
 
@@ -41,7 +42,7 @@ func usualNode(number int) *corev1.Node {
 // Its cluster is a real API server whose Nodes have no machines: the store's own.
 func BenchmarkClusterAgent(b *testing.B) {
 	const group = 4242 // tells the agent's packets from the rest
-	results, site := newTable(b), rig.NewSite(b)
+	site := rig.NewSite(b)
 	site.Run(b, "up", "-f", site.File(b, "empty.yaml", "{apiVersion: v1, kind: Namespace, metadata: {name: bench}}"))
 	api, invitation, state := rig.Clientset(b, site.Run(b, "kubeconfig")), site.Run(b, "import", "bench", "--outside"), b.TempDir()
 	nft := func(script string) string {
@@ -80,7 +81,7 @@ func BenchmarkClusterAgent(b *testing.B) {
 			b.Fatal("no packet was counted")
 		}
 		daily := sent / 1e6 * float64(24*time.Hour/idle)
-		results.add(fmt.Sprintf("Cluster agent of %d Nodes, PSS", size), fmt.Sprintf("%.1f MB", pss), "", pss, 30, " MB")
-		results.add(fmt.Sprintf("Cluster agent of %d Nodes, sent when idle", size), fmt.Sprintf("%.0f B a minute", sent), "", daily, 5, " MB a day")
+		result.Add(b, fmt.Sprintf("Cluster agent of %d Nodes, PSS", size), fmt.Sprintf("%.1f MB", pss), "", pss, " MB", result.AtMost(30))
+		result.Add(b, fmt.Sprintf("Cluster agent of %d Nodes, sent when idle", size), fmt.Sprintf("%.0f B a minute", sent), "", daily, " MB a day", result.AtMost(5))
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"stockman.dev/stockman/test/bench/result"
 	"stockman.dev/stockman/test/rig"
 )
 
@@ -24,7 +25,7 @@ spec:
 // BenchmarkRestore times restoring three members, beside creating them. Both clocks
 // run from the command until the cluster is Ready, with the server running.
 func BenchmarkRestore(b *testing.B) {
-	results, site := newTable(b), rig.NewSite(b)
+	site := rig.NewSite(b)
 	timed := func(args ...string) time.Duration {
 		began := time.Now()
 		site.Run(b, args...)
@@ -48,5 +49,5 @@ func BenchmarkRestore(b *testing.B) {
 	if members := site.Run(b, "kubectl", "--", "get", "cluster", "bench", "-o", "jsonpath={.status.etcdMembers[*]}"); len(strings.Fields(members)) != 3 {
 		b.Fatalf("want three members, got %q", members)
 	}
-	results.add("Three members restored, beside created", seconds(restored), seconds(created), restored.Seconds()/created.Seconds(), 2, "x")
+	result.Add(b, "Three members restored, beside created", seconds(restored), seconds(created), restored.Seconds()/created.Seconds(), "x", result.AtMost(2))
 }

@@ -18,6 +18,7 @@ import (
 
 	"stockman.dev/stockman/internal/probe"
 	"stockman.dev/stockman/internal/protocol"
+	"stockman.dev/stockman/test/bench/result"
 	"stockman.dev/stockman/test/rig"
 )
 
@@ -40,7 +41,7 @@ zstd -q bare.db; sync bare.db.zst; echo $(($(date +%s%N) - began)); rm bare.db b
 // BenchmarkSnapshot times snapshots, their trials aside, and reads the agent's peak
 // memory with a small database and a large one. The host needs zstd.
 func BenchmarkSnapshot(b *testing.B) {
-	results, site := newTable(b), rig.NewSite(b)
+	site := rig.NewSite(b)
 	site.Run(b, "up", "--nat=false", "-f", site.File(b, "bench.yaml", oneMachine))
 	processes := rig.Processes(b)
 	proc := fmt.Sprint("/proc/", processes[slices.IndexFunc(processes, rig.Process.IsAgent)].PID)
@@ -87,10 +88,10 @@ func BenchmarkSnapshot(b *testing.B) {
 		}
 		slices.Sort(ours)
 		slices.Sort(bare)
-		results.add(fmt.Sprintf("Snapshot of %d MB", size), fmt.Sprintf("%.2f s", ours[1].Seconds()), fmt.Sprintf("%.2f s", bare[1].Seconds()), ours[1].Seconds()/bare[1].Seconds(), 1.5, "x")
+		result.Add(b, fmt.Sprintf("Snapshot of %d MB", size), fmt.Sprintf("%.2f s", ours[1].Seconds()), fmt.Sprintf("%.2f s", bare[1].Seconds()), ours[1].Seconds()/bare[1].Seconds(), "x", result.AtMost(1.5))
 		peaks = append(peaks, memory("VmHWM"))
 	}
 	// The limit allows for when the garbage collector happens to run.
-	results.add("Agent's peak RSS, 50 MB and 500 MB", fmt.Sprintf("%.1f %.1f MB", peaks[0], peaks[1]), "", peaks[1]-peaks[0], 10, " MB more")
-	results.add("Agent's RSS, before and after", fmt.Sprintf("%.1f %.1f MB", before, memory("VmRSS")), "", memory("VmRSS"), 0, " MB")
+	result.Add(b, "Agent's peak RSS, 50 MB and 500 MB", fmt.Sprintf("%.1f %.1f MB", peaks[0], peaks[1]), "", peaks[1]-peaks[0], " MB more", result.AtMost(10))
+	result.Add(b, "Agent's RSS, before and after", fmt.Sprintf("%.1f %.1f MB", before, memory("VmRSS")), "", memory("VmRSS"), " MB", result.Target{})
 }

@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"stockman.dev/stockman/test/bench/result"
 	"stockman.dev/stockman/test/rig"
 )
 
@@ -26,7 +27,7 @@ spec:
 // three members, beside five local machines that receive the release as they do.
 func BenchmarkSSH(b *testing.B) {
 	const rounds = 3
-	results, network := newTable(b), rig.NewNetwork(b)
+	network := rig.NewNetwork(b)
 	bastion := network.Bastion(b)
 	var hosts []*rig.Host
 	for i := range 5 {
@@ -62,5 +63,5 @@ func BenchmarkSSH(b *testing.B) {
 			h.Reinstall(b)
 		}
 	}
-	results.add("Five SSH hosts Ready, beside local machines", seconds(overSSH...), seconds(local...), median(overSSH)/median(local), 2, "x")
+	result.Add(b, "Five SSH hosts Ready, beside local machines", seconds(overSSH...), seconds(local...), median(overSSH)/median(local), "x", result.AtMost(2))
 }

@@ -14,6 +14,7 @@ import (
 
 	"github.com/go-logr/logr"
 	"github.com/opencontainers/go-digest"
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	kuberuntime "k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/rest"
@@ -47,7 +48,7 @@ func Open(dir home.Dir) (*Server, error) {
 	ctrllog.SetLogger(logr.Discard()) // with none, it prints a stack to say so
 	config.QPS, config.WarningHandler = -1, rest.NoWarnings{}
 	scheme := kuberuntime.NewScheme()
-	if err := v1.AddToScheme(scheme); err != nil {
+	if err := errors.Join(v1.AddToScheme(scheme), corev1.AddToScheme(scheme)); err != nil {
 		return nil, err
 	}
 	store, err := kube.New(config, kube.Options{Scheme: scheme})

@@ -21,6 +21,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"stockman.dev/stockman/internal/testenv"
+	"stockman.dev/stockman/test/bench/result"
 )
 
 const (
@@ -115,10 +116,8 @@ func (s *speeds) measure(b *testing.B, t *target, via dial, streams int, each or
 func median(values []float64) float64 { return slices.Sorted(slices.Values(values))[len(values)/2] }
 
 func BenchmarkThroughput(b *testing.B) {
-	b.ReportMetric(0, "ns/op")
 	t := newTarget(b)
 	stockman, peer := ours(b, t.address), theirs(b, t.address)
-	fmt.Printf("\n%-32s %12s %14s %8s %18s   %s\n", "WHAT", "STOCKMAN", "REMOTEDIALER", "RESULT", "BY PROCESSOR TIME", "TARGET")
 	for _, streams := range []int{1, 100} {
 		share := volume / int64(streams)
 		for i, each := range []order{{Give: share}, {Take: share, Give: 1}} {
@@ -127,11 +126,9 @@ func BenchmarkThroughput(b *testing.B) {
 				them.measure(b, t, peer, streams, each)
 				us.measure(b, t, stockman, streams, each)
 			}
-			what, ratio := fmt.Sprintf("%s the cluster, streams: %d", []string{"From", "To"}[i], streams), median(us.clock)/median(them.clock)
-			fmt.Printf("%-32s %7.0f MB/s %9.0f MB/s %7.2fx %17.2fx   at least 1x\n", what, median(us.clock), median(them.clock), ratio, median(us.processor)/median(them.processor))
-			if ratio < 1 {
-				b.Errorf("%s: %.2fx misses the target of 1x", what, ratio)
-			}
+			what := fmt.Sprintf("The tunnel %s a cluster with %d streams, beside remotedialer", []string{"from", "to"}[i], streams)
+			result.Add(b, what, fmt.Sprintf("%.0f MB/s", median(us.clock)), fmt.Sprintf("%.0f MB/s", median(them.clock)), median(us.clock)/median(them.clock), "x", result.AtLeast(1.5))
+			fmt.Printf("  by processor time: %.2fx\n", median(us.processor)/median(them.processor))
 		}
 	}
 }
@@ -140,7 +137,6 @@ func BenchmarkThroughput(b *testing.B) {
 // and on one with many whose readers have stopped, half of them in both directions.
 func BenchmarkStalled(b *testing.B) {
 	const stalled, endless, limit = 200, 1 << 50, 1.25
-	b.ReportMetric(0, "ns/op")
 	t := newTarget(b)
 	free, jammed := ours(b, t.address), ours(b, t.address)
 	conns, closeAll := open(b, jammed, stalled)
@@ -175,9 +171,6 @@ func BenchmarkStalled(b *testing.B) {
 			times[i] = append(times[i], time.Since(began).Seconds()*1e6)
 		}
 	}
-	ratio := median(times[1]) / median(times[0])
-	fmt.Printf("\nAn exchange beside %d stalled streams: %.0f µs; alone: %.0f µs; %.2fx; at most %gx\n", stalled, median(times[1]), median(times[0]), ratio, limit)
-	if ratio > limit {
-		b.Errorf("%.2fx misses the target of %gx", ratio, limit)
-	}
+	result.Add(b, fmt.Sprintf("An exchange beside %d stalled streams, and beside none", stalled),
+		fmt.Sprintf("%.0f µs", median(times[1])), fmt.Sprintf("%.0f µs", median(times[0])), median(times[1])/median(times[0]), "x", result.AtMost(limit))
 }
