@@ -58,6 +58,9 @@ func Main() int {
 	return 1
 }
 
+// Commands returns their tree, to be described and not run.
+func Commands() *cobra.Command { return new(app).root() }
+
 func (a *app) root() *cobra.Command {
 	root := &cobra.Command{
 		Use:   "stockman",
