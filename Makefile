@@ -56,7 +56,7 @@ $(SHARDS:%=soak-sim-%): soak-sim-%:
 
 CONTROL_PLANES := TestRealHosts|TestLifeOfACluster|TestSafeChange|TestRecovery
 OPERATIONS := TestOperations|TestRancher|TestSnapshots|TestCertificates|TestMaintenanceWindows
-SERVERS := TestTheServersLife|TestChangingServers|TestEveryDialectIsRestored
+SERVERS := TestReplicas.*|TestTheServersLife|TestChangingServers|TestEveryDialectIsRestored
 CLOUDS := TestHosted|TestOCIPools|TestImport|TestFleetUpgrade.*
 soak-control-planes: build examples versions
 	@ONLY='$(CONTROL_PLANES)' scripts/test-each 1 test/e2e
@@ -72,9 +72,13 @@ soak-clusters: build examples versions
 soak-day-two: build examples versions cluster-api
 	@scripts/test ./test/soak -vet=off -v -timeout=90m
 
-bench: build examples ## Measure speed and memory against bare Kubernetes, and the tunnel against remotedialer
-	@go -C test/bench/tunnel test -run='^$$' -bench=. -benchtime=1x
-	@scripts/test ./test/bench -run='^$$' -bench=. -benchtime=1x -timeout=60m
+BENCH ?= .
+bench: export STOCKMAN_BENCH_ROWS := $(CURDIR)/bin/bench.json
+bench: build examples ## Measure speed and memory beside their baselines; BENCH=NAME runs one benchmark
+	@: >"$$STOCKMAN_BENCH_ROWS"; missed=0; \
+		go -C test/bench/tunnel test -run='^$$' -bench='$(BENCH)' -benchtime=1x || missed=1; \
+		scripts/test ./test/bench -vet=off -run='^$$' -bench='$(BENCH)' -benchtime=1x -timeout=0 || missed=1; \
+		go run ./test/bench/table <"$$STOCKMAN_BENCH_ROWS"; exit $$missed
 
 .PHONY: dist soak-dist
 dist: ## Put the tarballs, packages, image and charts of a release in dist/

@@ -14,6 +14,11 @@
 #register-cluster-api: true
 #disable-dialects: capi,rancher
 
+# Replicas on an existing Kubernetes need the first two. The chart sets all three.
+#store-kubeconfig: store.kubeconfig
+#shared-dir: /mnt/stockman
+#webhook-url: https://stockman-webhook.example.com:7444
+
 # Backups need the first two. Nobody can open this key: make yours with
 # "stockman server backup-key".
 #backup-to: s3://backups/stockman

@@ -2316,11 +2316,12 @@ spec:
                               such as 25%, which is rounded up. One if omitted. Members of etcd always go
                               one at a time.
                             maxLength: 4
+                            pattern: ^(100|[1-9][0-9]?)%$
                             x-kubernetes-int-or-string: true
                             x-kubernetes-validations:
                             - message: write a count from 1, or a percentage from
                                 1% to 100%
-                              rule: 'type(self) == int ? self >= 1 : self.matches(''^(100|[1-9][0-9]?)%$'')'
+                              rule: type(self) in [string] || self >= 1
                           drain:
                             description: |-
                               Drain says whether a node's pods are moved off it first. A node is cordoned
@@ -2388,11 +2389,12 @@ spec:
                               such as 25%, which is rounded up. One if omitted. Members of etcd always go
                               one at a time.
                             maxLength: 4
+                            pattern: ^(100|[1-9][0-9]?)%$
                             x-kubernetes-int-or-string: true
                             x-kubernetes-validations:
                             - message: write a count from 1, or a percentage from
                                 1% to 100%
-                              rule: 'type(self) == int ? self >= 1 : self.matches(''^(100|[1-9][0-9]?)%$'')'
+                              rule: type(self) in [string] || self >= 1
                           drain:
                             description: |-
                               Drain says whether a node's pods are moved off it first. A node is cordoned
@@ -5573,11 +5575,12 @@ spec:
                                 While more than this are unhealthy none is replaced, since the cause is
                                 unlikely to be theirs. 33% if omitted.
                               maxLength: 4
+                              pattern: ^(100|[1-9][0-9]?)%$
                               x-kubernetes-int-or-string: true
                               x-kubernetes-validations:
                               - message: write a count from 1, or a percentage from
                                   1% to 100%
-                                rule: 'type(self) == int ? self >= 1 : self.matches(''^(100|[1-9][0-9]?)%$'')'
+                                rule: type(self) in [string] || self >= 1
                           type: object
                           x-kubernetes-map-type: atomic
                         count:
@@ -6200,11 +6203,12 @@ spec:
                                 Concurrency is how many may be out at once: a count, or a percentage such
                                 as 25%, which is rounded up. One if omitted.
                               maxLength: 4
+                              pattern: ^(100|[1-9][0-9]?)%$
                               x-kubernetes-int-or-string: true
                               x-kubernetes-validations:
                               - message: write a count from 1, or a percentage from
                                   1% to 100%
-                                rule: 'type(self) == int ? self >= 1 : self.matches(''^(100|[1-9][0-9]?)%$'')'
+                                rule: type(self) in [string] || self >= 1
                             drain:
                               description: Drain says what becomes of a machine's
                                 pods first.
@@ -6531,11 +6535,12 @@ spec:
                               Concurrency is how many may be out at once: a count, or a percentage such
                               as 25%, which is rounded up. One if omitted.
                             maxLength: 4
+                            pattern: ^(100|[1-9][0-9]?)%$
                             x-kubernetes-int-or-string: true
                             x-kubernetes-validations:
                             - message: write a count from 1, or a percentage from
                                 1% to 100%
-                              rule: 'type(self) == int ? self >= 1 : self.matches(''^(100|[1-9][0-9]?)%$'')'
+                              rule: type(self) in [string] || self >= 1
                           drain:
                             description: Drain says what becomes of a machine's pods
                               first.
@@ -6659,11 +6664,12 @@ spec:
                               Concurrency is how many may be out at once: a count, or a percentage such
                               as 25%, which is rounded up. One if omitted.
                             maxLength: 4
+                            pattern: ^(100|[1-9][0-9]?)%$
                             x-kubernetes-int-or-string: true
                             x-kubernetes-validations:
                             - message: write a count from 1, or a percentage from
                                 1% to 100%
-                              rule: 'type(self) == int ? self >= 1 : self.matches(''^(100|[1-9][0-9]?)%$'')'
+                              rule: type(self) in [string] || self >= 1
                           drain:
                             description: Drain says what becomes of a machine's pods
                               first.

@@ -189,11 +189,12 @@ spec:
                         of all that are to be upgraded and match its selector. With neither this nor a
                         selector it takes all that are left.
                       maxLength: 4
+                      pattern: ^(100|[1-9][0-9]?)%$
                       x-kubernetes-int-or-string: true
                       x-kubernetes-validations:
                       - message: write a count from 1, or a percentage from 1% to
                           100%
-                        rule: 'type(self) == int ? self >= 1 : self.matches(''^(100|[1-9][0-9]?)%$'')'
+                        rule: type(self) in [string] || self >= 1
                     name:
                       description: Name is what it is shown and approved by.
                       maxLength: 63

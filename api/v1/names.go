@@ -23,6 +23,9 @@ const (
 	LabelCluster = "stockman.dev/cluster"
 	// LabelPool holds the name of the pool that made a Machine.
 	LabelPool = "stockman.dev/pool"
+	// LabelInUse marks, where the store is an existing cluster, each namespace that
+	// Stockman protects and backs up.
+	LabelInUse = "stockman.dev/in-use"
 )
 
 // AnnotationForce lets the removal of a Machine that has it as "true" skip the
@@ -47,6 +50,13 @@ const (
 
 // SystemNamespace holds the server's own objects, such as clusters' records.
 const SystemNamespace = "stockman-system"
+
+// The ClusterRoles that a team is bound to.
+const (
+	ViewerRole  = "stockman-viewer"
+	GranterRole = "stockman-granter"
+	ManagerRole = "stockman-manager"
+)
 
 // ClusterNameField is the field selector that picks a Cluster's Machines.
 const ClusterNameField = "spec.clusterName"

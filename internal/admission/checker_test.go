@@ -266,3 +266,13 @@ func TestEveryStageReportsAtOnce(t *testing.T) {
   pools: [{name: a, roles: [worker], count: many, local: {}}, {name: a, roles: [control-plane]}]`)))
 	wantFindings(t, report.Errors, "unknown field", "must be a whole number", "needs exactly one source", "repeats", "overlaps", "etcd role")
 }
+
+func TestACountOrAPercentage(t *testing.T) {
+	for value, good := range map[string]bool{"1": true, "500": true, "1%": true, "100%": true, "0": false, "-1": false, "0%": false, "101%": false, "all": false} {
+		var want []string
+		if !good {
+			want = []string{"write a count from 1, or a percentage from 1% to 100%"}
+		}
+		wantFindings(t, check(t, parse(t, pool("local: {}, upgradeStrategy: {concurrency: "+value+"}"))).Errors, want...)
+	}
+}

@@ -1,7 +1,9 @@
 package admission
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
 
 	registration "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -9,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	v1 "stockman.dev/stockman/api/v1"
+	"stockman.dev/stockman/internal/protocol"
 )
 
 // Configuration makes the API server call a Webhook at url, whose certificate
@@ -40,10 +43,6 @@ func Configuration(url string, caPEM []byte, dialects ...*apiextensionsv1.Custom
 				rule([]string{"clusters", "fleetupgrades", "jointokens", "machines", "machinetemplates", "operations", "releases"}, registration.Create, registration.Update),
 				rule([]string{"clusters"}, registration.Delete),
 				rule([]string{"addons", "clustertemplates", "grants"}, registration.Create, registration.Update, registration.Delete),
-				{
-					Operations: []registration.OperationType{registration.Delete},
-					Rule:       registration.Rule{APIGroups: []string{""}, APIVersions: []string{"v1"}, Resources: []string{"namespaces"}},
-				},
 			},
 			MatchConditions: []registration.MatchCondition{
 				// An owner that is gone would have the garbage collector withdraw a Grant, and an
@@ -51,7 +50,7 @@ func Configuration(url string, caPEM []byte, dialects ...*apiextensionsv1.Custom
 				{Name: "spec-changes", Expression: `request.operation != "UPDATE" || object.spec != oldObject.spec || object.kind == "Addon" && ` +
 					gains("ownerReferences") + ` || object.kind == "Grant" && (` +
 					gains("ownerReferences") + ` || ` + gains("annotations") + ` || has(oldObject.metadata.annotations) && !has(object.metadata.annotations))`},
-				{Name: "deletion-begins", Expression: `request.operation != "DELETE" || !has(oldObject.metadata.deletionTimestamp)`},
+				{Name: "deletion-begins", Expression: deletionBegins},
 			},
 		}, {
 			Name:                    "tokens." + v1.GroupVersion.Group,
@@ -82,10 +81,51 @@ func Configuration(url string, caPEM []byte, dialects ...*apiextensionsv1.Custom
 	}}
 	maker := fmt.Sprintf(`.metadata.?annotations[?%q].orValue("")`, v1.AnnotationManagedBy)
 	add("makers", `!`+byServer+` && object`+maker+` != (request.operation == "CREATE" ? "" : oldObject`+maker+`)`, marked...)
+	add("namespaces", deletionBegins, registration.RuleWithOperations{
+		Operations: []registration.OperationType{registration.Delete},
+		Rule:       registration.Rule{APIGroups: []string{""}, APIVersions: []string{"v1"}, Resources: []string{"namespaces"}},
+	})
+	names := []string{}
+	for _, crd := range dialects {
+		names = append(names, crd.Name)
+	}
+	add("definitions", fmt.Sprintf(`oldObject.spec.group == %q || oldObject.metadata.name in %s`, v1.GroupVersion.Group, protocol.JSON(names)),
+		registration.RuleWithOperations{
+			Operations: []registration.OperationType{registration.Delete},
+			Rule:       registration.Rule{APIGroups: []string{apiextensionsv1.GroupName}, APIVersions: []string{"v1"}, Resources: []string{"customresourcedefinitions"}},
+		})
 	add("templated", dialectChanges, rule([]string{"templatedclusters"}, registration.Create, registration.Update, registration.Delete))
 	if len(dialects) > 0 {
 		add("dialects", dialectChanges, dialectRules(dialects)...)
 	}
+	return configuration
+}
+
+const deletionBegins = `request.operation != "DELETE" || !has(oldObject.metadata.deletionTimestamp)`
+
+// KeepToOwnNamespaces leaves the rest of an existing cluster free of the hooks that are
+// for Kubernetes' own kinds alone, so that it is not held up while Stockman is down.
+func KeepToOwnNamespaces(configuration *registration.ValidatingWebhookConfiguration) {
+	for i := range configuration.Webhooks {
+		hook := &configuration.Webhooks[i]
+		if slices.ContainsFunc(hook.Rules, func(r registration.RuleWithOperations) bool { return r.APIGroups[0] != corev1.GroupName }) {
+			continue
+		}
+		hook.NamespaceSelector = cmp.Or(hook.NamespaceSelector, &metav1.LabelSelector{})
+		hook.NamespaceSelector.MatchExpressions = append(hook.NamespaceSelector.MatchExpressions,
+			metav1.LabelSelectorRequirement{Key: v1.LabelInUse, Operator: metav1.LabelSelectorOpExists})
+	}
+}
+
+// Closed is a Configuration whose hooks refuse all that they are called for, but by one user.
+func Closed(except string, dialects ...*apiextensionsv1.CustomResourceDefinition) *registration.ValidatingWebhookConfiguration {
+	// Nothing listens there, and the API server's error quotes the path.
+	configuration := Configuration("https://127.0.0.1:1/no-replica-of-stockman-has-started-since-its-restore", nil, dialects...)
+	for i := range configuration.Webhooks {
+		hook := &configuration.Webhooks[i]
+		hook.MatchConditions = append(hook.MatchConditions, registration.MatchCondition{Name: "another", Expression: fmt.Sprintf("request.userInfo.username != %q", except)})
+	}
+	KeepToOwnNamespaces(configuration)
 	return configuration
 }
 

@@ -2,11 +2,15 @@ package admission
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"net/http"
 	"slices"
 
+	"k8s.io/apiextensions-apiserver/pkg/apihelpers"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	review "sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
@@ -32,7 +36,12 @@ func awaitsOrphaning(c *v1.Cluster) bool {
 
 // answerStoredDelete also refuses to begin an orphaning that could not end.
 func (w Webhook) answerStoredDelete(ctx context.Context, old metav1.Object) review.Response {
-	if c, ok := old.(*v1.Cluster); ok && awaitsOrphaning(c) {
+	c, ok := old.(*v1.Cluster)
+	if !ok {
+		return review.Allowed("")
+	} else if answer := w.answerHostDelete(ctx, c); !answer.Allowed {
+		return answer
+	} else if awaitsOrphaning(c) {
 		var machines v1.MachineList
 		if err := w.Reader.List(ctx, &machines, client.InNamespace(c.Namespace), client.MatchingFields{v1.ClusterNameField: c.Name}); err != nil {
 			return review.Errored(http.StatusInternalServerError, err)
@@ -56,13 +65,34 @@ func (w Webhook) answerNamespaceDelete(ctx context.Context, namespace string) re
 	}
 	for i := range clusters.Items {
 		c := &clusters.Items[i]
-		if answer := answerDelete(c); !answer.Allowed {
+		if answer := w.answerHostDelete(ctx, c); !answer.Allowed {
+			return answer
+		} else if answer := answerDelete(c); !answer.Allowed {
 			return answer
 		} else if awaitsOrphaning(c) {
 			return review.Denied("cluster " + c.Name + " is to be left running, and its Machines could be removed before it; delete the cluster first")
 		} else if hosted := c.Spec.Hosted(); hosted != nil && hosted.Credentials.SecretRef != nil && !c.Outlives() {
 			return review.Denied("cluster " + c.Name + " cannot be deleted from its cloud without Secret " + hosted.Credentials.SecretRef.Name + ", which would go first; delete the cluster, and wait until it has gone")
 		}
+	}
+	return review.Allowed("")
+}
+
+// answerDefinitionDelete keeps a kind that has objects. The API server would delete those
+// with no call to any webhook, and so destroy protected clusters.
+func (w Webhook) answerDefinitionDelete(ctx context.Context, req review.Request) review.Response {
+	var crd apiextensionsv1.CustomResourceDefinition
+	if err := json.Unmarshal(req.OldObject.Raw, &crd); err != nil {
+		return review.Errored(http.StatusBadRequest, fmt.Errorf("reading the definition: %w", err))
+	}
+	version, _ := apihelpers.GetCRDStorageVersion(&crd) // the API accepts none without one
+	var objects metav1.PartialObjectMetadataList
+	objects.SetGroupVersionKind(schema.GroupVersionKind{Group: crd.Spec.Group, Version: version, Kind: crd.Spec.Names.Kind + "List"})
+	if err := w.Reader.List(ctx, &objects, client.Limit(1)); err != nil && !notServed(err) {
+		return review.Errored(http.StatusInternalServerError, err)
+	} else if len(objects.Items) > 0 {
+		return review.Denied(fmt.Sprintf("deleting %s would delete every object of that kind, such as %s, whatever protects it; delete those first",
+			crd.Name, client.ObjectKeyFromObject(&objects.Items[0])))
 	}
 	return review.Allowed("")
 }

@@ -89,6 +89,9 @@ func explainSchema(root *structural.Structural, err *field.Error) string {
 		return fmt.Sprintf("%s is out of range; use a number from %.0f to %.0f", brief(err.BadValue), *limits.Minimum, *limits.Maximum)
 	case s.Type == "array" && limits.MinItems != nil:
 		return fmt.Sprintf("has too few entries; list at least %d", *limits.MinItems)
+	case s.XIntOrString && limits.Pattern != "" && len(s.XValidations) > 0:
+		// Its rule has the words. It cannot check text too, since Kubernetes v1.33 would find that too costly.
+		return s.XValidations[0].Message
 	case limits.Pattern != "":
 		return fmt.Sprintf("%s has the wrong form; make it match %s", brief(err.BadValue), limits.Pattern)
 	case limits.MinLength != nil && err.BadValue == "":

@@ -21,6 +21,7 @@ type family struct {
 	// owners are those whose deletion takes the object with it.
 	owners    map[v1.ManagedBy][]v1.ManagedBy
 	protected []v1.ManagedBy
+	clusters  []*unstructured.Unstructured
 }
 
 func (w Webhook) familyIn(ctx context.Context, namespace string) (*family, error) {
@@ -57,7 +58,9 @@ func (f *family) add(obj *unstructured.Unstructured) {
 	for _, ref := range referencesOf(obj) {
 		f.owners[ref.ManagedBy] = append(f.owners[ref.ManagedBy], name)
 	}
-	if obj.GroupVersionKind() != clusterKind && dialect.Protected(obj) && obj.GetDeletionTimestamp() == nil {
+	if obj.GroupVersionKind() == clusterKind {
+		f.clusters = append(f.clusters, obj)
+	} else if dialect.Protected(obj) && obj.GetDeletionTimestamp() == nil {
 		f.protected = append(f.protected, name)
 	}
 }
@@ -105,6 +108,15 @@ func (w Webhook) answerDialectDelete(ctx context.Context, old *unstructured.Unst
 	deleted := nameOf(old)
 	if at := slices.IndexFunc(f.protected, func(p v1.ManagedBy) bool { return f.takes(deleted, p) || f.shareCluster(deleted, p) }); at >= 0 {
 		return refuseProtected(f.protected[at], old.GetNamespace())
+	}
+	for _, stored := range f.clusters {
+		if !w.OnExistingCluster || !f.takes(deleted, nameOf(stored)) {
+			continue
+		} else if c, err := decodeNative(stored); err != nil {
+			return review.Errored(http.StatusInternalServerError, err)
+		} else if answer := w.answerHostDelete(ctx, c.(*v1.Cluster)); !answer.Allowed {
+			return answer
+		}
 	}
 	return review.Allowed("")
 }

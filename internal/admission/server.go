@@ -10,6 +10,7 @@ import (
 	"k8s.io/client-go/rest"
 	review "sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
+	v1 "stockman.dev/stockman/api/v1"
 	"stockman.dev/stockman/internal/dialect"
 	"stockman.dev/stockman/internal/protocol"
 )
@@ -17,8 +18,12 @@ import (
 // serverUser counts only among the store's masters, so that nobody else gains by the name.
 const serverUser = "system:stockman"
 
+// ServerAccount is the service account that the chart's replicas run as.
+const ServerAccount = "system:serviceaccount:" + v1.SystemNamespace + ":stockman"
+
 // byServer is isServer in CEL.
-var byServer = fmt.Sprintf(`(request.?userInfo.?username.orValue("") == %q && %q in request.?userInfo.?groups.orValue([]))`, serverUser, kubeuser.SystemPrivilegedGroup)
+var byServer = fmt.Sprintf(`(%[1]s == %[2]q || %[1]s == %[3]q && %[4]q in request.?userInfo.?groups.orValue([]))`,
+	`request.?userInfo.?username.orValue("")`, ServerAccount, serverUser, kubeuser.SystemPrivilegedGroup)
 
 // AsServer turns the administrator's config into that of the server's controllers, whose
 // writes the Webhook can then tell from a person's.
@@ -29,7 +34,8 @@ func AsServer(admin *rest.Config) *rest.Config {
 }
 
 func isServer(req review.Request) bool {
-	return req.UserInfo.Username == serverUser && slices.Contains(req.UserInfo.Groups, kubeuser.SystemPrivilegedGroup)
+	return req.UserInfo.Username == ServerAccount ||
+		req.UserInfo.Username == serverUser && slices.Contains(req.UserInfo.Groups, kubeuser.SystemPrivilegedGroup)
 }
 
 // actsForOwners reports whether a write is the server's, or the dry run of one of the

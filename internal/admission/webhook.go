@@ -31,6 +31,8 @@ type Webhook struct {
 	Reviewer Reviewer
 	// Dialects are those that are switched on.
 	Dialects []dialect.Dialect
+	// OnExistingCluster is true if the store may be one of the Clusters that it holds.
+	OnExistingCluster bool
 }
 
 // ServeHTTP answers one AdmissionReview.
@@ -50,6 +52,9 @@ func (w Webhook) answer(ctx context.Context, req review.Request) review.Response
 		}
 	}
 	obj, old := sides[0], sides[1]
+	if req.Kind.Kind == "CustomResourceDefinition" {
+		return w.answerDefinitionDelete(ctx, req)
+	}
 	if answer := w.answerOwned(ctx, req, obj, old); !answer.Allowed {
 		return answer
 	}
@@ -84,6 +89,8 @@ func (w Webhook) answerNative(ctx context.Context, req review.Request, written, 
 		return w.answerStoredDelete(ctx, old)
 	} else if takesOver(req) {
 		return review.Allowed("")
+	} else if answer := w.answerHostWrite(ctx, obj, old); !answer.Allowed {
+		return answer
 	}
 
 	report, err := w.checkWrite(ctx, obj, old)

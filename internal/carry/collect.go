@@ -23,10 +23,9 @@ var (
 	namespaceKind  = corev1.SchemeGroupVersion.WithKind("Namespace")
 	definitionKind = apiextensionsv1.SchemeGroupVersion.WithKind("CustomResourceDefinition")
 
-	// builtIn are the kinds of Kubernetes' own that mean something in a store with no nodes.
-	builtIn = slices.Concat(
-		kinds(corev1.SchemeGroupVersion, "ServiceAccount", "Secret", "ConfigMap"),
-		kinds(rbacv1.SchemeGroupVersion, "ClusterRole", "ClusterRoleBinding", "Role", "RoleBinding"))
+	// These are the kinds of Kubernetes' own that mean something in a store with no nodes.
+	clusterWide = kinds(rbacv1.SchemeGroupVersion, "ClusterRole", "ClusterRoleBinding")
+	namespaced  = slices.Concat(kinds(corev1.SchemeGroupVersion, "ServiceAccount", "Secret", "ConfigMap"), kinds(rbacv1.SchemeGroupVersion, "Role", "RoleBinding"))
 	// rules come last, so that they refuse nothing that was there before them.
 	rules = kinds(admissionregistrationv1.SchemeGroupVersion,
 		"ValidatingAdmissionPolicy", "ValidatingAdmissionPolicyBinding", "ValidatingWebhookConfiguration", "MutatingWebhookConfiguration")
@@ -45,35 +44,13 @@ func kinds(group schema.GroupVersion, names ...string) (all []schema.GroupVersio
 // Everything returns a store's objects as they were at one moment, in an order fit for
 // Put. It leaves out what an API server, or the field manager installer, makes for itself,
 // and AccessTokens: one that is revoked later must never come back.
-func Everything(ctx context.Context, store client.Reader, installer string) (all []*Object, err error) {
-	var moment metav1.ListOptions
-	take := func(kind schema.GroupVersionKind, withStatus bool) ([]Object, error) {
-		var list unstructured.UnstructuredList
-		list.SetGroupVersionKind(kind.GroupVersion().WithKind(kind.Kind + "List"))
-		if err := store.List(ctx, &list, &client.ListOptions{Raw: moment.DeepCopy()}); err != nil {
-			return nil, fmt.Errorf("list each %s: %w", kind.GroupKind(), err)
-		} else if moment.ResourceVersion == "" {
-			moment = metav1.ListOptions{ResourceVersion: list.GetResourceVersion(), ResourceVersionMatch: metav1.ResourceVersionMatchExact}
-		}
-		slices.SortStableFunc(list.Items, func(a, b Object) int { return a.GetCreationTimestamp().Compare(b.GetCreationTimestamp().Time) })
-		for i := range list.Items {
-			o := &list.Items[i]
-			if !withStatus {
-				delete(o.Object, "status")
-			}
-			if isSecret(o.Object) && o.Object["type"] == string(corev1.SecretTypeServiceAccountToken) {
-				delete(o.Object, "data") // the next store signs another
-			}
-			if !remade(o, installer) {
-				all = append(all, o)
-			}
-		}
-		return list.Items, nil
-	}
-	if _, err := take(namespaceKind, false); err != nil {
+func Everything(ctx context.Context, store client.Reader, installer string) ([]*Object, error) {
+	c := collector{store: store, installer: installer}
+	namespaces, err := c.list(ctx, namespaceKind, "")
+	if err != nil {
 		return nil, err
 	}
-	definitions, err := take(definitionKind, false)
+	definitions, err := c.list(ctx, definitionKind, "")
 	if err != nil {
 		return nil, err
 	}
@@ -81,16 +58,59 @@ func Everything(ctx context.Context, store client.Reader, installer string) (all
 	if err != nil {
 		return nil, err
 	}
-	for _, kind := range slices.Concat(builtIn, defined, rules) {
-		if _, err := take(kind, slices.Contains(defined, kind)); err != nil {
+	rest, err := c.take(ctx, slices.Concat(clusterWide, namespaced, defined, rules), "")
+	return append(c.worthTaking(slices.Concat(namespaces, definitions)), rest...), err
+}
+
+// collector reads everything as it was at the moment of its first list.
+type collector struct {
+	store     client.Reader
+	installer string
+	moment    metav1.ListOptions
+}
+
+// list returns the oldest first. An empty namespace stands for all.
+func (c *collector) list(ctx context.Context, kind schema.GroupVersionKind, namespace string) (all []*Object, err error) {
+	var list unstructured.UnstructuredList
+	list.SetGroupVersionKind(kind.GroupVersion().WithKind(kind.Kind + "List"))
+	if err := c.store.List(ctx, &list, &client.ListOptions{Namespace: namespace, Raw: c.moment.DeepCopy()}); err != nil {
+		return nil, fmt.Errorf("list each %s: %w", kind.GroupKind(), err)
+	} else if c.moment.ResourceVersion == "" {
+		c.moment = metav1.ListOptions{ResourceVersion: list.GetResourceVersion(), ResourceVersionMatch: metav1.ResourceVersionMatchExact}
+	}
+	for i := range list.Items {
+		all = append(all, &list.Items[i])
+	}
+	slices.SortStableFunc(all, func(a, b *Object) int { return a.GetCreationTimestamp().Compare(b.GetCreationTimestamp().Time) })
+	return all, nil
+}
+
+func (c *collector) take(ctx context.Context, kinds []schema.GroupVersionKind, namespace string) (all []*Object, err error) {
+	for _, kind := range kinds {
+		listed, err := c.list(ctx, kind, namespace)
+		if err != nil {
 			return nil, err
 		}
+		all = append(all, c.worthTaking(listed)...)
 	}
 	return all, nil
 }
 
+// worthTaking drops the objects, and the parts of them, that the next store makes for itself.
+func (c *collector) worthTaking(objects []*Object) []*Object {
+	for _, o := range objects {
+		if kind := o.GroupVersionKind(); kind == namespaceKind || kind == definitionKind || IsRule(o) {
+			delete(o.Object, "status")
+		}
+		if isSecret(o.Object) && o.Object["type"] == string(corev1.SecretTypeServiceAccountToken) {
+			delete(o.Object, "data") // the next store signs another
+		}
+	}
+	return slices.DeleteFunc(objects, func(o *Object) bool { return remade(o, c.installer) })
+}
+
 // definedBy names each kind in the version that it is stored in, which needs no conversion.
-func definedBy(definitions []Object) (defined []schema.GroupVersionKind, err error) {
+func definedBy(definitions []*Object) (defined []schema.GroupVersionKind, err error) {
 	for _, o := range definitions {
 		var crd apiextensionsv1.CustomResourceDefinition
 		if err := runtime.DefaultUnstructuredConverter.FromUnstructured(o.Object, &crd); err != nil {
@@ -120,10 +140,14 @@ func remade(o *Object, installer string) bool {
 		return false
 	}
 	writers := o.GetManagedFields()
-	return slices.ContainsFunc(writers, func(w metav1.ManagedFieldsEntry) bool { return w.Manager == installer }) ||
+	return writtenBy(o, installer) ||
 		len(writers) > 0 && !slices.ContainsFunc(writers, func(w metav1.ManagedFieldsEntry) bool {
 			return w.Manager != "kube-apiserver" && w.Manager != "clusterrole-aggregation-controller"
 		})
+}
+
+func writtenBy(o *Object, manager string) bool {
+	return slices.ContainsFunc(o.GetManagedFields(), func(w metav1.ManagedFieldsEntry) bool { return w.Manager == manager })
 }
 
 // Of turns an object of a kind that the scheme knows into one to carry.

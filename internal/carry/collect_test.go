@@ -14,7 +14,7 @@ spec: {group: example.com, names: {kind: Toy}, versions: [{name: v1, served: tru
 status: {conditions: [{type: Established, status: "`+established+`"}]}`), &definition.Object); err != nil {
 			t.Fatal(err)
 		}
-		if kinds, err := definedBy([]Object{definition}); err != nil || len(kinds) != want {
+		if kinds, err := definedBy([]*Object{&definition}); err != nil || len(kinds) != want {
 			t.Errorf("with Established %s the kinds are %v (%v), want %d", established, kinds, err, want)
 		}
 	}

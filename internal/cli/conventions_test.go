@@ -27,7 +27,7 @@ var shorthands = map[string][]string{
 }
 
 // namedForContent are the flags that take a file, and are named for what it holds.
-var namedForContent = []string{"config", "recovery-key", "target-kubeconfig"}
+var namedForContent = []string{"config", "recovery-key", "store-kubeconfig", "target-kubeconfig"}
 
 func TestCommandsFollowTheConventions(t *testing.T) {
 	for _, cmd := range everyCommand(new(app).root()) {

@@ -105,7 +105,8 @@ func (a *app) restoreServer() *cobra.Command {
 		Use: "restore --from PLACE --key-file FILE", Short: "Fill an empty state folder from a backup of a server", Args: arguments(0, 0),
 		Long: `Fill an empty state folder from the newest backup in a place, or from the one
 that --from names. The settings are the backup's, and the server's flags change them.
-A bucket needs AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY.
+A bucket needs AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY. With --store-kubeconfig,
+it fills that cluster and --shared-dir instead.
 
 It starts no server. Agents that meet the restored one refuse the old one for good.`,
 		Example: `  sudo stockman server restore --from /mnt/backups --key-file server.key
@@ -189,6 +190,8 @@ func (r *serverRestore) settings(b *serverbackup.Backup) (home.Settings, error) 
 		fmt.Fprintf(r.err, "Warning: this host has no %s. Its settings are restored, but no file is.\n", had.Config)
 		had.Config, had.Overrides = "", nil
 	}
+	// Only this command says where the store is. A config file that it names may.
+	had.StoreKubeconfig, had.WebhookURL, had.SharedDir = "", "", ""
 	return r.flags.over(had)
 }
 
@@ -206,7 +209,14 @@ func (r *serverRestore) report(restored serverbackup.Restored, settings home.Set
 	if len(restored.Local) > 0 {
 		fmt.Fprintf(r.err, "Warning: a backup does not hold the disks of local machines: %s\n", list(restored.Local))
 	}
-	fmt.Fprintf(r.out, "Restored to %s (clusters: %d). Logins and tokens must be made again.\n", r.dir, restored.Clusters)
+	if len(restored.LeftOut) > 0 {
+		fmt.Fprintf(r.err, "Warning: these are left out, since the cluster has its own, or they would rule or open all of it: %s\n", strings.Join(restored.LeftOut, ", "))
+	}
+	where, how := string(r.dir), `start this one with "stockman server", or by its unit`
+	if settings.IsReplica() {
+		where, how = "the cluster", "start the replicas"
+	}
+	fmt.Fprintf(r.out, "Restored to %s (clusters: %d). Logins and tokens must be made again.\n", where, restored.Clusters)
 	if len(restored.Paused) > 0 {
 		fmt.Fprintf(r.out, "Paused, since the backup's specs may be old: %s\nApply their present files, and then run \"stockman resume\" for each.\n", list(restored.Paused))
 	}
@@ -216,5 +226,5 @@ func (r *serverRestore) report(restored serverbackup.Restored, settings home.Set
 	if url, err := settings.HostsURL(); err == nil {
 		fmt.Fprintf(r.out, "Hosts must reach this one at %s.\n", url)
 	}
-	fmt.Fprintln(r.out, `See that the old server is stopped, and start this one with "stockman server", or by its unit.`)
+	fmt.Fprintf(r.out, "See that the old server is stopped, and %s.\n", how)
 }

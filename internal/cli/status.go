@@ -46,11 +46,15 @@ func (a *app) status() *cobra.Command {
 }
 
 func (a *app) printServer(ctx context.Context, c *client.Client) error {
-	db, err := c.Store(ctx)
+	store, err := c.Store(ctx)
 	if err != nil {
 		return err
 	}
-	fmt.Fprintf(a.out, "Store: %s\n\n", usage(db.SizeMiB, db.QuotaMiB, db.Alarms))
+	if db := store.Database; db != nil {
+		fmt.Fprintf(a.out, "Store: %s\n\n", usage(db.SizeMiB, db.QuotaMiB, db.Alarms))
+	} else {
+		fmt.Fprintf(a.out, "Store: an existing cluster\nLeader: %s\n\n", store.Leader)
+	}
 	return a.print(ctx, c, client.Query{Kind: "clusters"}, "")
 }
 

@@ -9,13 +9,14 @@ import (
 	kube "sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "stockman.dev/stockman/api/v1"
+	"stockman.dev/stockman/internal/admission"
 	"stockman.dev/stockman/internal/protocol"
 )
 
-// Store describes the server's own database.
-func (c *Client) Store(ctx context.Context) (database protocol.Database, err error) {
-	err = c.ask(ctx, protocol.RouteStore, nil, nil, &database)
-	return database, err
+// Store describes the server's own.
+func (c *Client) Store(ctx context.Context) (store protocol.Store, err error) {
+	err = c.ask(ctx, protocol.RouteStore, nil, nil, &store)
+	return store, err
 }
 
 // SetPaused pauses a cluster, or resumes it.
@@ -39,6 +40,10 @@ func (c *Client) CheckOwner(ctx context.Context, cluster *v1.Cluster) error {
 // DeleteCluster lifts a cluster's protection and asks for its deletion. With
 // force, hosts that cannot be cleaned are left as they are.
 func (c *Client) DeleteCluster(ctx context.Context, cluster *v1.Cluster, force bool) error {
+	// This refusal comes first, so that the cluster keeps its protection.
+	if err := c.store.Delete(ctx, cluster.DeepCopy(), kube.DryRunAll); err != nil && strings.Contains(err.Error(), admission.ItsOwnHost) {
+		return plain(err)
+	}
 	if err := c.force(ctx, cluster, force); err != nil || cluster.DeletionTimestamp != nil {
 		return err
 	}

@@ -1,6 +1,7 @@
 package client
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -15,6 +16,8 @@ import (
 	"k8s.io/client-go/discovery/cached/memory"
 	authorizationclient "k8s.io/client-go/kubernetes/typed/authorization/v1"
 	"k8s.io/client-go/restmapper"
+
+	v1 "stockman.dev/stockman/api/v1"
 )
 
 // Query selects objects of any kind in Stockman's API.
@@ -36,7 +39,12 @@ func (c *Client) Get(ctx context.Context, q Query) ([]byte, error) {
 	}
 	kinds := memory.NewMemCacheClient(api)
 	mapper := restmapper.NewShortcutExpander(restmapper.NewDeferredDiscoveryRESTMapper(kinds), kinds, nil)
-	kind, err := mapper.KindFor(schema.ParseGroupResource(q.Kind).WithVersion(""))
+	// Ours comes first, as it may not in an existing cluster's own order.
+	asked := schema.ParseGroupResource(q.Kind).WithVersion("")
+	kind, err := mapper.KindFor(schema.GroupVersionResource{Group: cmp.Or(asked.Group, v1.GroupVersion.Group), Resource: asked.Resource})
+	if meta.IsNoMatchError(err) {
+		kind, err = mapper.KindFor(asked)
+	}
 	if meta.IsNoMatchError(err) {
 		return nil, fmt.Errorf("there is no kind %q; try clusters, machines, operations, snapshots, addons, fleetupgrades, clustertemplates, templatedclusters, machinetemplates, releases, grants, jointokens or events", q.Kind)
 	} else if err != nil {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -64,8 +65,9 @@ func Machines(ctx context.Context, reader client.Reader, cluster client.ObjectKe
 	return list.Items, err
 }
 
-// started is when this process began. No machine was being watched before it.
-var started = time.Now()
+// started is when this process's controllers began, which for a replica is when it came
+// to lead. No machine was being watched before it.
+var started = sync.OnceValue(time.Now)
 
 // PlanPools plans a cluster's pools. The cluster need not be the stored one;
 // machines are all of its own.
@@ -79,7 +81,7 @@ func PlanPools(ctx context.Context, reader client.Reader, cluster *v1.Cluster, m
 
 // Surroundings loads what a cluster's pools draw on.
 func Surroundings(ctx context.Context, reader client.Reader, cluster *v1.Cluster, now time.Time) (machine.Surroundings, error) {
-	around := machine.Surroundings{Now: now, Started: started}
+	around := machine.Surroundings{Now: now, Started: started()}
 	if UsesTemplates(cluster) {
 		var templates v1.MachineTemplateList
 		var all v1.MachineList

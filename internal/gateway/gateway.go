@@ -6,14 +6,11 @@ package gateway
 import (
 	"bytes"
 	"context"
-	"crypto/sha256"
 	"crypto/tls"
-	"encoding/hex"
 	"fmt"
 	"log/slog"
 	"net"
 	"net/http"
-	"net/netip"
 	"sync"
 	"time"
 
@@ -25,7 +22,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "stockman.dev/stockman/api/v1"
-	"stockman.dev/stockman/internal/admission"
 	"stockman.dev/stockman/internal/audit"
 	"stockman.dev/stockman/internal/blob"
 	"stockman.dev/stockman/internal/dialect"
@@ -93,7 +89,17 @@ type Gateway struct {
 // LoadCA returns the gateway's authority. It makes it at the first start, and extends it
 // once it nears its end.
 func LoadCA(ctx context.Context, store client.Client) (pki.Pair, error) {
-	secret := corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: v1.SystemNamespace, Name: "gateway-ca"}, Type: corev1.SecretTypeTLS}
+	return loadAuthority(ctx, store, "gateway")
+}
+
+// LoadAdminCA is LoadCA for the authority of administrators' certificates, where the store
+// is an existing cluster and so lends none.
+func LoadAdminCA(ctx context.Context, store client.Client) (pki.Pair, error) {
+	return loadAuthority(ctx, store, "admin")
+}
+
+func loadAuthority(ctx context.Context, store client.Client, of string) (pki.Pair, error) {
+	secret := corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: v1.SystemNamespace, Name: of + "-ca"}, Type: corev1.SecretTypeTLS}
 	err := store.Get(ctx, client.ObjectKeyFromObject(&secret), &secret)
 	if err == nil {
 		held := pki.Pair{Cert: secret.Data[corev1.TLSCertKey], Key: secret.Data[corev1.TLSPrivateKeyKey]}
@@ -108,33 +114,12 @@ func LoadCA(ctx context.Context, store client.Client) (pki.Pair, error) {
 	} else if !apierrors.IsNotFound(err) {
 		return pki.Pair{}, err
 	}
-	ca, err := pki.NewCA("stockman gateway", time.Now())
+	ca, err := pki.NewCA("stockman "+of, time.Now())
 	if err != nil {
 		return pki.Pair{}, err
 	}
 	secret.Data = map[string][]byte{corev1.TLSCertKey: ca.Cert, corev1.TLSPrivateKeyKey: ca.Key}
 	return ca, store.Create(ctx, &secret)
-}
-
-// WebhookPath is unguessable, since the webhook's answers tell of the store's
-// contents and the API server presents no certificate.
-func (g *Gateway) WebhookPath() string {
-	sum := sha256.Sum256(append([]byte("webhook"), g.CA.Key...))
-	return "/admit/" + hex.EncodeToString(sum[:16])
-}
-
-// ConversionPath is where Convert is served.
-func (g *Gateway) ConversionPath() string { return g.WebhookPath() + "/convert" }
-
-// forStore answers only this host, since the store quotes a webhook's path when a call fails.
-func forStore(webhook http.Handler) http.HandlerFunc {
-	return func(w http.ResponseWriter, r *http.Request) {
-		if from, _ := netip.ParseAddrPort(r.RemoteAddr); !from.Addr().IsLoopback() || r.Header.Get("X-Forwarded-For") != "" {
-			http.NotFound(w, r)
-			return
-		}
-		webhook.ServeHTTP(w, r)
-	}
 }
 
 // Server returns an HTTP server for the routes. Call it once, and give its
@@ -148,10 +133,7 @@ func (g *Gateway) Server(ctx context.Context) (*http.Server, error) {
 	g.refusals = rate.NewLimiter(1, 100)
 	mux := &g.mux
 	mux.HandleFunc("GET "+tunnel.Path, g.serveAgent)
-	mux.HandleFunc("POST "+g.WebhookPath(), forStore(admission.Webhook{Reader: g.Store, Reviewer: g.Store, Dialects: g.Dialects}))
-	if g.Convert != nil {
-		mux.HandleFunc("POST "+g.ConversionPath(), forStore(g.Convert))
-	}
+	mux.HandleFunc("POST "+webhookPrefix, forStore(g.Webhooks()))
 	mux.HandleFunc(protocol.RouteReady, func(w http.ResponseWriter, r *http.Request) {
 		if g.Ready(r.Context()) != nil {
 			http.Error(w, "the server is starting", http.StatusServiceUnavailable)

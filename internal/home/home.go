@@ -3,6 +3,7 @@
 package home
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -154,6 +155,11 @@ type Settings struct {
 	DisabledDialects string `json:"disabledDialects,omitempty"`
 	// RegisterClusterAPI gives every Cluster API Cluster a VerrazzanoManagedCluster.
 	RegisterClusterAPI bool `json:"registerClusterAPI,omitempty"`
+	// StoreKubeconfig, a file or InCluster, makes the server one replica on an existing
+	// cluster. That calls the webhooks at WebhookURL, and all replicas have SharedDir.
+	StoreKubeconfig string `json:"storeKubeconfig,omitempty"`
+	WebhookURL      string `json:"webhookURL,omitempty"`
+	SharedDir       string `json:"sharedDir,omitempty"`
 	// Backup is that of the server itself.
 	Backup Backup `json:"backup,omitzero"`
 	// Providers come from the config file alone.
@@ -170,6 +176,15 @@ type Settings struct {
 func DefaultSettings() Settings {
 	return Settings{Format: settingsFormat, Listen: netip.MustParseAddrPort("127.0.0.1:7443"), LocalMachines: true, NAT: true}
 }
+
+// InCluster is the StoreKubeconfig that stands for a pod's own service account.
+const InCluster = "in-cluster"
+
+// IsReplica reports whether the store is an existing cluster.
+func (s Settings) IsReplica() bool { return s.StoreKubeconfig != "" }
+
+// Shared returns the folder that has a server's Blobs and its AuditLog.
+func (s Settings) Shared(own Dir) Dir { return cmp.Or(Dir(s.SharedDir), own) }
 
 // PrivateAddress is a loopback address at which the gateway always shows its
 // own certificate, whatever names the user's covers.

@@ -36,6 +36,9 @@ var Options = []Option{
 	{"nat", "let local machines reach outside", func(s *Settings) any { return &s.NAT }, nil},
 	{"disable-dialects", "the `names` of dialects to switch off, with commas between", func(s *Settings) any { return &s.DisabledDialects }, cleanDialects},
 	{"register-cluster-api", "give every Cluster API Cluster a VerrazzanoManagedCluster", func(s *Settings) any { return &s.RegisterClusterAPI }, nil},
+	{"store-kubeconfig", "run as one replica, with the store in the cluster of this kubeconfig `file`; " + InCluster + " is a pod's own", func(s *Settings) any { return &s.StoreKubeconfig }, cleanKubeconfig},
+	{"webhook-url", "the https `URL` at which that cluster reaches the port after --listen on any replica (default: on the leader)", func(s *Settings) any { return &s.WebhookURL }, cleanURL},
+	{"shared-dir", "a `folder` that all replicas have, for releases, images and the audit log", func(s *Settings) any { return &s.SharedDir }, cleanPath},
 	{"backup-to", "the `place` for the server's own backups: a folder, or s3://BUCKET[/FOLDER]", func(s *Settings) any { return &s.Backup.To }, BackupPlace},
 	{"backup-recipients", "the age public `keys` that those are encrypted to, with commas between", func(s *Settings) any { return &s.Backup.Recipients }, cleanRecipients},
 	{"backup-schedule", "when to take them, as a `cron` schedule in UTC (default: hourly)", func(s *Settings) any { return &s.Backup.Schedule }, cleanSchedule},
@@ -84,6 +87,13 @@ func cleanPath(text, base string) (string, error) {
 		text = filepath.Join(base, text)
 	}
 	return filepath.Abs(text)
+}
+
+func cleanKubeconfig(text, base string) (string, error) {
+	if text == InCluster {
+		return text, nil
+	}
+	return cleanPath(text, base)
 }
 
 // Dialects are the names of all that there are.
@@ -175,6 +185,10 @@ func (s Settings) With(flags map[string]string) (_ Settings, err error) {
 	if (s.TLSCert == "") != (s.TLSKey == "") {
 		return s, errors.New("--tls-cert-file and --tls-key-file go together: give both, or set both to \"\"")
 	}
+	if s.IsReplica() == (s.SharedDir == "") || !s.IsReplica() && s.WebhookURL != "" {
+		return s, errors.New("--store-kubeconfig and --shared-dir go together, and --webhook-url needs them: give both, or set all three to \"\"")
+	}
+	s.LocalMachines = s.LocalMachines && !s.IsReplica() // they would stay behind when another replica leads
 	s.CertIsNew = s.TLSCert != last.TLSCert || s.TLSKey != last.TLSKey
 	return s, s.Backup.check()
 }

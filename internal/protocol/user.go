@@ -17,8 +17,7 @@ const (
 	// RouteMachineLog takes the query of RouteLog. With no process, it is the
 	// agent's own log.
 	RouteMachineLog = "GET /v1/namespaces/{namespace}/machines/{name}/log"
-	// RouteStore answers with the Database of the server's own store. It takes no
-	// write, so it works while that is full.
+	// RouteStore answers with a Store. It takes no write, so it works while that is full.
 	RouteStore = "GET /v1/store"
 	// RouteJoining answers with a Joining.
 	RouteJoining = "GET /v1/namespaces/{namespace}/joining"
@@ -56,4 +55,11 @@ type Credential struct {
 	Cert   []byte `json:"cert"`
 	// Key replaces the caller's, if the cluster itself has signed Cert.
 	Key []byte `json:"key,omitempty"`
+}
+
+// Store describes the server's own. Database is the embedded one's. With none, the store
+// is an existing cluster, and Leader is the host name of the replica that leads.
+type Store struct {
+	Database *Database `json:"database,omitempty"`
+	Leader   string    `json:"leader,omitempty"`
 }

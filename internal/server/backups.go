@@ -29,7 +29,7 @@ func (s *server) addBackups(_ context.Context, m manager.Manager, gw *gateway.Ga
 		Name: "stockman_server_backup_timestamp_seconds", Help: "When the server's newest backup was taken, in Unix time, or 0 if none is known.",
 	})
 	s.backups = &serverbackup.Taker{
-		Store: gw.Store, Installer: store.FieldOwner, Settings: s.settings, Blobs: s.dir.Blobs(), Scratch: s.dir.Store(),
+		Store: gw.Store, Installer: store.FieldOwner, Settings: s.settings, Blobs: s.shared.Blobs(), Scratch: s.dir.Store(),
 		CA: gw.CA.Cert, Life: s.life, Stored: func(at time.Time) { newest.Set(float64(at.Unix())) }, Log: s.log,
 	}
 	gw.Handle(protocol.RouteServerBackup, auth.Right{Verb: "create", Resource: "backups"}, func(w http.ResponseWriter, r *http.Request, _ auth.User) {
@@ -51,7 +51,7 @@ func (s *server) addHandover(m manager.Manager, gw *gateway.Gateway) (*handover.
 	if err != nil {
 		return nil, err
 	}
-	h := &handover.Server{Store: direct, Hub: gw.Hub, Blobs: s.dir.Blobs(), CA: gw.CA, Home: gw.Home(), Gap: s.life.Gap, Log: s.log}
+	h := &handover.Server{Store: direct, Hub: gw.Hub, Blobs: s.shared.Blobs(), CA: gw.CA, Home: gw.Home(), Gap: s.life.Gap, Log: s.log}
 	gw.Handle(protocol.RouteTakeOver, auth.Right{Verb: "create", Resource: "clusters", Subresource: "take-over"}, h.ServeTakeOver)
 	gw.Handle(protocol.RouteExport, auth.Right{Verb: "create", Resource: "clusters", Subresource: "export"}, h.ServeExport)
 	gw.Handle(protocol.RouteAdopt, auth.Right{Verb: "create", Resource: "adoptions"}, h.ServeAdopt)

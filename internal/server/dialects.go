@@ -9,12 +9,10 @@ import (
 	"slices"
 	"strings"
 
-	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	"stockman.dev/stockman/api/crds"
-	"stockman.dev/stockman/internal/admission"
 	capicontroller "stockman.dev/stockman/internal/controller/capi"
 	dialectcontroller "stockman.dev/stockman/internal/controller/dialect"
 	verrazzanocontroller "stockman.dev/stockman/internal/controller/verrazzano"
@@ -22,12 +20,12 @@ import (
 	"stockman.dev/stockman/internal/dialect/capi"
 	"stockman.dev/stockman/internal/dialect/templated"
 	"stockman.dev/stockman/internal/dialect/verrazzano"
-	"stockman.dev/stockman/internal/gateway"
 	"stockman.dev/stockman/internal/store"
 )
 
 // surveyDialects settles what becomes of each of all.Dialects, in their order.
 func (s *server) surveyDialects(ctx context.Context, c client.Client) error {
+	s.dialects = nil
 	for _, d := range all.Dialects {
 		definitions, err := crds.Of(d.Name)
 		if err != nil {
@@ -50,37 +48,6 @@ func (s *server) surveyDialects(ctx context.Context, c client.Client) error {
 		}
 	}
 	return nil
-}
-
-// admitDialects tells the gateway's webhooks of the dialects, before it serves.
-func (s *server) admitDialects(gw *gateway.Gateway) {
-	// Cluster API's kinds need converting even while they are switched off.
-	gw.Convert = capi.Webhook{Mapper: gw.Store.RESTMapper()}
-	for i, d := range s.dialects {
-		if d.Served && d.Off == "" {
-			gw.Dialects = append(gw.Dialects, all.Dialects[i])
-		}
-	}
-}
-
-// announce tells the store where the gateway's webhooks are, and only then has it
-// serve the dialects' kinds, so that none is ever written unchecked.
-func (s *server) announce(ctx context.Context, gw *gateway.Gateway) error {
-	var checked []*apiextensionsv1.CustomResourceDefinition
-	for _, d := range s.dialects {
-		for _, crd := range d.CRDs {
-			if d.Name == capi.Dialect.Name {
-				crd.Spec.Conversion = capi.Conversion(s.settings.URL()+gw.ConversionPath(), gw.CA.Cert)
-			}
-			if d.Off == "" {
-				checked = append(checked, crd)
-			}
-		}
-	}
-	if err := store.Apply(ctx, gw.Store, admission.Configuration(s.settings.URL()+gw.WebhookPath(), gw.CA.Cert, checked...)); err != nil {
-		return err
-	}
-	return store.InstallDialects(ctx, gw.Store, s.dialects...)
 }
 
 // addDialects adds their controllers, once their kinds are served.

@@ -18,7 +18,6 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "stockman.dev/stockman/api/v1"
 	"stockman.dev/stockman/internal/engine"
@@ -112,11 +111,7 @@ func Purgeable(ctx context.Context, dir home.Dir) ([]v1.Cluster, error) {
 }
 
 func onlyLocal(ctx context.Context, config *rest.Config) ([]v1.Cluster, error) {
-	scheme, err := newScheme()
-	if err != nil {
-		return nil, err
-	}
-	c, err := client.New(config, client.Options{Scheme: scheme})
+	c, err := newClient(config)
 	if err != nil {
 		return nil, err
 	}

@@ -40,7 +40,9 @@ func (l *localMachines) open(ctx context.Context) (string, error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.url == "" {
-		if !l.settings.LocalMachines {
+		if l.settings.IsReplica() {
+			return "", errors.New("this server makes no local machines, because it runs as replicas on an existing cluster; give the pool another source")
+		} else if !l.settings.LocalMachines {
 			return "", errors.New("this server makes no local machines, because it was started with --local-machines=false")
 		}
 		if err := local.Check(); err != nil {

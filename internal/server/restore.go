@@ -3,6 +3,7 @@
 package server
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,15 +11,21 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"time"
 
+	"github.com/go-logr/logr"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	coordination "k8s.io/client-go/kubernetes/typed/coordination/v1"
+	"k8s.io/klog/v2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"stockman.dev/stockman/api/crds"
+	"stockman.dev/stockman/internal/admission"
 	"stockman.dev/stockman/internal/dialect/all"
 	"stockman.dev/stockman/internal/home"
 	"stockman.dev/stockman/internal/release"
+	"stockman.dev/stockman/internal/replica"
 	"stockman.dev/stockman/internal/serverbackup"
 	"stockman.dev/stockman/internal/statefile"
 	"stockman.dev/stockman/internal/store"
@@ -28,6 +35,9 @@ import (
 // Restore fills a state folder from a backup, and runs only the store to do so. No server
 // starts on the folder until it has succeeded. After a failure it begins afresh.
 func Restore(ctx context.Context, dir home.Dir, settings home.Settings, b *serverbackup.Backup) (restored serverbackup.Restored, err error) {
+	if settings.IsReplica() {
+		return restoreBeside(ctx, settings, b)
+	}
 	if err := dir.Claim(); err != nil {
 		return restored, err
 	}
@@ -56,7 +66,10 @@ func Restore(ctx context.Context, dir home.Dir, settings home.Settings, b *serve
 	if err != nil {
 		return restored, err
 	}
-	restored, err = fill(ctx, st, b)
+	c, err := newClient(st.Config)
+	if err == nil {
+		restored, err = fill(ctx, c, settings, b)
+	}
 	restored.MissingBlobs = missing
 	if err := errors.Join(err, st.Stop()); err != nil {
 		return restored, err
@@ -65,6 +78,59 @@ func Restore(ctx context.Context, dir home.Dir, settings home.Settings, b *serve
 		return restored, err
 	}
 	return restored, errors.Join(os.Remove(dir.Restoring()), statefile.SyncDir(dir.Store()))
+}
+
+// leaseLimit is how long a restore waits for the replicas to stop.
+const leaseLimit = 2 * time.Minute
+
+// restoreBeside fills an existing cluster, and the replicas' shared folder. It holds their
+// Lease meanwhile.
+func restoreBeside(ctx context.Context, settings home.Settings, b *serverbackup.Backup) (restored serverbackup.Restored, err error) {
+	config, err := store.Existing(settings.StoreKubeconfig)
+	if err != nil {
+		return restored, err
+	}
+	c, err := newClient(config)
+	if err != nil {
+		return restored, err
+	}
+	user, err := store.Enter(ctx, c)
+	if err != nil {
+		return restored, fmt.Errorf("cannot use the cluster at %s: %w", config.Host, err)
+	}
+	var election replica.Election
+	if election.Leases, err = coordination.NewForConfig(config); err != nil {
+		return restored, err
+	}
+	klog.SetLogger(logr.Discard())
+	ctx, giveUp := context.WithCancelCause(ctx)
+	defer giveUp(nil)
+	waiting := time.AfterFunc(leaseLimit, func() { giveUp(errors.New("a server runs on this cluster: stop all its replicas first")) })
+	defer waiting.Stop()
+	err = election.Lead(ctx, func(ctx context.Context) error {
+		waiting.Stop()
+		leftOut, err := b.BeginBeside(ctx, c)
+		if err != nil {
+			return err
+		}
+		missing, err := b.FetchBlobs(ctx, home.Dir(settings.SharedDir).Blobs())
+		if err != nil {
+			return err
+		}
+		// The cluster's users must write nothing unchecked, until a replica announces its webhooks.
+		s := &server{settings: settings, log: slog.New(slog.DiscardHandler)}
+		if err := s.surveyDialects(ctx, c); err != nil {
+			return err
+		} else if err := store.Apply(ctx, c, admission.Closed(user, s.checked()...)); err != nil {
+			return err
+		}
+		if restored, err = fill(ctx, c, settings, b); err != nil {
+			return err
+		}
+		restored.MissingBlobs, restored.LeftOut = missing, leftOut
+		return serverbackup.EndBeside(ctx, c)
+	})
+	return restored, cmp.Or(context.Cause(ctx), err)
 }
 
 // emptyStore deletes all that an unfinished restore has left, but for its mark.
@@ -89,15 +155,7 @@ func checkRestored(dir home.Dir) error {
 	return nil
 }
 
-func fill(ctx context.Context, st *store.Store, b *serverbackup.Backup) (none serverbackup.Restored, err error) {
-	scheme, err := newScheme()
-	if err != nil {
-		return none, err
-	}
-	c, err := client.New(st.Config, client.Options{Scheme: scheme})
-	if err != nil {
-		return none, err
-	}
+func fill(ctx context.Context, c client.Client, settings home.Settings, b *serverbackup.Backup) (none serverbackup.Restored, err error) {
 	// The server's first start adds the kinds that have no objects. A definition that is
 	// in the backup is another controller's.
 	used, foreign := map[schema.GroupKind]bool{}, map[string]bool{}
@@ -118,7 +176,10 @@ func fill(ctx context.Context, st *store.Store, b *serverbackup.Backup) (none se
 			needed = append(needed, &store.Dialect{Name: d.Name, CRDs: definitions})
 		}
 	}
-	if err := errors.Join(store.Install(ctx, c), store.InstallDialects(ctx, c, needed...)); err != nil {
+	if err := store.Survey(ctx, c, needed...); err != nil { // an existing cluster may have another's
+		return none, err
+	}
+	if err := errors.Join(installer(settings)(ctx, c), store.InstallDialects(ctx, c, needed...)); err != nil {
 		return none, err
 	}
 	return b.Restore(ctx, c)

@@ -11,6 +11,7 @@ import (
 	"net"
 	"net/http"
 	"net/netip"
+	"os"
 	"syscall"
 	"time"
 
@@ -24,6 +25,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/rest"
 	"k8s.io/client-go/util/retry"
 	"k8s.io/klog/v2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -38,6 +40,7 @@ import (
 	"stockman.dev/stockman/internal/controller/addon"
 	"stockman.dev/stockman/internal/controller/cluster"
 	"stockman.dev/stockman/internal/controller/host"
+	"stockman.dev/stockman/internal/controller/namespace"
 	"stockman.dev/stockman/internal/controller/oci"
 	"stockman.dev/stockman/internal/controller/pool"
 	fetcher "stockman.dev/stockman/internal/controller/release"
@@ -56,8 +59,8 @@ import (
 	"stockman.dev/stockman/internal/store"
 )
 
-// Run runs a server until ctx ends, and then stops its store. Local machines,
-// like any others, run on without it.
+// Run runs a server until ctx ends, and then stops its store, if that is embedded.
+// Local machines, like any others, run on without it.
 func Run(ctx context.Context, dir home.Dir, settings home.Settings, log *slog.Logger) (err error) {
 	notifySocket := takeNotifySocket()
 	userCert, err := gateway.LoadUserCert(settings, log)
@@ -89,23 +92,31 @@ func Run(ctx context.Context, dir home.Dir, settings home.Settings, log *slog.Lo
 	if _, err := home.Program("stockman-agent"); err != nil {
 		return err
 	}
-	builtIn, err := release.BuiltIn(dir.Blobs(), home.ProgramFor)
-	if err = errors.Join(err, dir.Blobs().Sweep()); err != nil {
-		return err
-	}
 
 	ctrllog.SetLogger(logr.FromSlogHandler(log.Handler()))
 	klog.SetSlogLogger(log)
-	st, err := store.Start(ctx, dir, int(settings.Listen.Port()), release.Pin(builtIn, builtIn), log.With("part", "store"))
-	if err != nil {
+	s := &server{dir: dir, shared: settings.Shared(dir), settings: settings, userCert: userCert, notifySocket: notifySocket, log: log}
+	if settings.IsReplica() {
+		return s.runReplica(ctx, listeners)
+	}
+	if s.builtIn, err = s.stock(); err != nil {
 		return err
 	}
-	defer func() { err = errors.Join(err, st.Stop()) }()
-	s := &server{dir: dir, settings: settings, store: st, builtIn: builtIn, userCert: userCert, notifySocket: notifySocket, log: log}
+	if s.store, err = store.Start(ctx, dir, int(settings.Listen.Port()), release.Pin(s.builtIn, s.builtIn), log.With("part", "store")); err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, s.store.Stop()) }()
+	s.config, s.controllers, s.userCA, s.webhookURL = s.store.Config, admission.AsServer(s.store.Config), s.store.ClientCA, settings.URL()
 	if err := s.run(ctx, listeners); ctx.Err() == nil {
 		return err
 	}
 	return nil
+}
+
+// stock puts the built-in release among the blobs. Nothing else may be writing them.
+func (s *server) stock() (*v1.Release, error) {
+	builtIn, err := release.BuiltIn(s.shared.Blobs(), home.ProgramFor)
+	return builtIn, errors.Join(err, s.shared.Blobs().Sweep())
 }
 
 // addresses are those to listen on, the local machines' bridge aside.
@@ -126,17 +137,29 @@ func listen(address netip.AddrPort) (net.Listener, error) {
 	return listener, err
 }
 
-func newScheme() (*runtime.Scheme, error) {
+func newClient(config *rest.Config) (client.Client, error) {
 	scheme := runtime.NewScheme()
 	kinds := runtime.NewSchemeBuilder(v1.AddToScheme, corev1.AddToScheme, apiextensionsv1.AddToScheme,
 		admissionregistrationv1.AddToScheme, authenticationv1.AddToScheme, authorizationv1.AddToScheme, rbacv1.AddToScheme, all.AddToScheme)
-	return scheme, kinds.AddToScheme(scheme)
+	if err := kinds.AddToScheme(scheme); err != nil {
+		return nil, err
+	}
+	return client.New(config, client.Options{Scheme: scheme})
 }
 
 type server struct {
-	dir      home.Dir
-	settings home.Settings
-	store    *store.Store
+	// shared has the blobs and the audit log. It is dir, but for a replica.
+	dir, shared home.Dir
+	settings    home.Settings
+	// store is nil for a replica. config may do all that the server does there, and
+	// controllers is the same under the name that admission knows.
+	store               *store.Store
+	config, controllers *rest.Config
+	// userCA signs administrators' certificates.
+	userCA []byte
+	// webhookURL is where the store reaches the webhooks.
+	webhookURL string
+
 	builtIn  *v1.Release
 	userCert *gateway.UserCert
 	dialects []*store.Dialect
@@ -150,18 +173,14 @@ type server struct {
 func (s *server) run(ctx context.Context, listeners []net.Listener) error {
 	ctx, fail := context.WithCancelCause(ctx)
 	defer fail(nil)
-	scheme, err := newScheme()
-	if err != nil {
-		return err
-	}
-	direct, err := client.New(s.store.Config, client.Options{Scheme: scheme})
+	direct, err := newClient(s.config)
 	if err != nil {
 		return err
 	}
 	if err := s.surveyDialects(ctx, direct); err != nil {
 		return err
 	}
-	if err := store.Install(ctx, direct, s.dialects...); err != nil {
+	if err := installer(s.settings)(ctx, direct, s.dialects...); err != nil {
 		return err
 	}
 	ca, err := gateway.LoadCA(ctx, direct)
@@ -176,33 +195,39 @@ func (s *server) run(ctx context.Context, listeners []net.Listener) error {
 		return err
 	}
 
-	m, err := manager.New(admission.AsServer(s.store.Config), manager.Options{Scheme: scheme, Metrics: metricsserver.Options{BindAddress: "0"}})
+	m, err := manager.New(s.controllers, manager.Options{Scheme: direct.Scheme(), Metrics: metricsserver.Options{BindAddress: "0"}})
 	if err != nil {
 		return err
 	}
-	trail, err := audit.OpenLog(s.dir.AuditLog(), audit.Default, s.log)
+	trail, err := audit.OpenLog(s.shared.AuditLog(), audit.Default, s.log)
 	if err != nil {
 		return err
 	}
 	defer trail.Close()
 	agents := hub.New()
-	clusters := &cluster.Controller{Hub: agents, Blobs: s.dir.Blobs(), BuiltIn: s.builtIn, Gap: s.life.Gap, Log: s.log}
+	clusters := &cluster.Controller{Hub: agents, Blobs: s.shared.Blobs(), BuiltIn: s.builtIn, Gap: s.life.Gap, Log: s.log}
 	machines := &localMachines{host: local.Open(s.dir.Machines(), local.Options{NAT: s.settings.NAT}), settings: s.settings}
 	fleet := &reach.Fleet{Hub: agents, Store: direct, Cache: m.GetCache()}
 	gw := &gateway.Gateway{
-		Store: direct, Cache: m.GetCache(), CA: ca, UserCA: s.store.ClientCA, Settings: s.settings, UserCert: s.userCert, Hub: agents, Blobs: s.dir.Blobs(),
+		Store: direct, Cache: m.GetCache(), CA: ca, UserCA: s.userCA, Settings: s.settings, UserCert: s.userCert, Hub: agents, Blobs: s.shared.Blobs(),
 		Changed: clusters.Changed, Ready: clusters.Settled, AgentLog: machines.agentLog, Log: s.log,
 		Guard: auth.NewGuard(direct), Audit: trail, Fleet: fleet, Life: s.life.Number,
 	}
 	if err := errors.Join(controller.Index(ctx, m), clusters.Add(m), pool.Add(m), s.addSnapshots(ctx, m, gw, clusters),
-		fetcher.Add(m, fetcher.Options{Blobs: s.dir.Blobs(), BuiltIn: s.builtIn, Mirror: s.settings.ReleaseMirror}),
+		fetcher.Add(m, fetcher.Options{Blobs: s.shared.Blobs(), BuiltIn: s.builtIn, Mirror: s.settings.ReleaseMirror}),
 		oci.Add(m, oci.Options{CA: ca, Settings: s.settings}),
-		host.Add(m, host.Options{Local: machines.host, OpenLocal: machines.open, CA: ca.Cert, Life: s.life.Number, Blobs: s.dir.Blobs(), Hub: agents, Settings: s.settings})); err != nil {
+		host.Add(m, host.Options{Local: machines.host, OpenLocal: machines.open, CA: ca.Cert, Life: s.life.Number, Blobs: s.shared.Blobs(), Hub: agents, Settings: s.settings})); err != nil {
 		return err
 	}
 	if err := errors.Join(m.GetFieldIndexer().IndexField(ctx, &v1.Cluster{}, reach.IDField, reach.IDOf), gateway.Index(ctx, m.GetCache()), gw.Guard.Watch(ctx, m.GetCache()),
-		gw.ServeStore(s.store.Config), addon.Add(m, fleet.Config)); err != nil {
+		gw.ServeStore(s.config), addon.Add(m, fleet.Config)); err != nil {
 		return err
+	}
+	if s.settings.IsReplica() {
+		gw.Guard.Audiences = []string{"stockman"} // or every pod there would have signed in
+		if err := namespace.Add(m); err != nil {
+			return err
+		}
 	}
 	clouds, err := s.addHosted(m, gw)
 	if err != nil {
@@ -255,12 +280,22 @@ func (s *server) run(ctx context.Context, listeners []net.Listener) error {
 	return errors.Join(m.Start(ctx), context.Cause(ctx))
 }
 
-func (s *server) serveStore(w http.ResponseWriter, _ *http.Request, _ auth.User) {
-	if database := s.store.Database(); database != nil {
-		_, _ = w.Write(protocol.JSON(database))
-	} else {
-		http.Error(w, "the store's etcd has not told its size; see the server's log", http.StatusServiceUnavailable)
+func installer(settings home.Settings) func(context.Context, client.Client, ...*store.Dialect) error {
+	if settings.IsReplica() {
+		return store.InstallBeside
 	}
+	return store.Install
+}
+
+func (s *server) serveStore(w http.ResponseWriter, _ *http.Request, _ auth.User) {
+	var answer protocol.Store
+	if s.store == nil {
+		answer.Leader, _ = os.Hostname() // without it there is less to tell
+	} else if answer.Database = s.store.Database(); answer.Database == nil {
+		http.Error(w, "the store's etcd has not told its size; see the server's log", http.StatusServiceUnavailable)
+		return
+	}
+	_, _ = w.Write(protocol.JSON(answer))
 }
 
 // publishBuiltIn leaves alone a release of the same version that the user added.
@@ -269,8 +304,13 @@ func (s *server) publishBuiltIn(ctx context.Context, c client.Client) error {
 	if err := c.Get(ctx, client.ObjectKeyFromObject(s.builtIn), &held); client.IgnoreNotFound(err) != nil || err == nil && held.Spec.Source != v1.SourceBuiltIn {
 		return err
 	}
-	// The API server may still be calling the webhook at the last server's address.
-	return retry.OnError(wait.Backoff{Steps: 50, Duration: 100 * time.Millisecond}, apierrors.IsInternalError, func() error {
+	// The API server may still be calling the webhook at the last server's address, or
+	// have yet to find the replicas behind their Service.
+	err := retry.OnError(wait.Backoff{Steps: 600, Duration: 100 * time.Millisecond}, apierrors.IsInternalError, func() error {
 		return store.Apply(ctx, c, s.builtIn)
 	})
+	if apierrors.IsInternalError(err) {
+		return fmt.Errorf("the store cannot call the server's webhooks at %s: %w", s.webhookURL, err)
+	}
+	return err
 }

@@ -24,6 +24,8 @@ type Restored struct {
 	Local []client.ObjectKey
 	// MissingBlobs are the digests of the programs and images that were gone.
 	MissingBlobs []string
+	// LeftOut names the objects that an existing cluster had already, or was spared.
+	LeftOut []string
 }
 
 // LeaveOut drops one object, which is named as by carry.Path.

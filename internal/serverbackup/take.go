@@ -109,7 +109,11 @@ func (t *Taker) Take(ctx context.Context, kind backup.Kind) (string, error) {
 	}
 	// Its time comes first, so that it holds all that was done before then.
 	archive := carry.New(carry.ServerBackup, About{Server: t.Life.Name(t.CA), Settings: protocol.JSON(t.Settings), Blobs: map[string]string{}}, nil)
-	if archive.Objects, err = carry.Everything(ctx, t.Store, t.Installer); err != nil {
+	collect := carry.Everything
+	if t.Settings.IsReplica() {
+		collect = carry.Ours
+	}
+	if archive.Objects, err = collect(ctx, t.Store, t.Installer); err != nil {
 		return "", err
 	}
 	for digest, path := range carry.Blobs(archive.Objects, t.Blobs) {

@@ -36,11 +36,15 @@ const (
 // Install puts Stockman's namespace, kinds and roles in a store, and returns once they
 // are served. The roles cover the kinds of these dialects, which Survey has seen.
 func Install(ctx context.Context, c client.Client, dialects ...*Dialect) error {
+	return install(ctx, c, append(roles(dialects), &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: v1.SystemNamespace}}, priority()))
+}
+
+func install(ctx context.Context, c client.Client, objects []client.Object) error {
 	definitions, err := crds.All()
 	if err != nil {
 		return err
 	}
-	for _, object := range append(roles(dialects), &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: v1.SystemNamespace}}, priority()) {
+	for _, object := range objects {
 		if err := Apply(ctx, c, object); err != nil {
 			return err
 		}

@@ -57,9 +57,9 @@ func roles(dialects []*Dialect) []client.Object {
 	provider.SetLabels(map[string]string{labelAggregate: "true"})
 	const everyone = "stockman-releases"
 	return []client.Object{
-		role("stockman-viewer", viewer...),
-		role("stockman-granter", ours(write, "grants"), core([]string{"get"}, "namespaces")),
-		role("stockman-manager", slices.Concat(viewer, ofDialects, []rbacv1.PolicyRule{
+		role(v1.ViewerRole, viewer...),
+		role(v1.GranterRole, ours(write, "grants"), core([]string{"get"}, "namespaces")),
+		role(v1.ManagerRole, slices.Concat(viewer, ofDialects, []rbacv1.PolicyRule{
 			ours(write, "clusters", "machines", "machinetemplates", "operations", "jointokens", "grants", "addons", "fleetupgrades", "clustertemplates", "templatedclusters"),
 			ours([]string{v1.VerbFollow}, "clustertemplates"),
 			ours([]string{"delete"}, "snapshots"),

@@ -89,14 +89,14 @@ func (l *lives) backUp(t *testing.T) string {
 	return strings.TrimSpace(l.Run(t, "server", "backup"))
 }
 
-func (l *lives) applyHosts(t *testing.T) {
+func (l *lives) applyHosts(t *testing.T, flags ...string) {
 	t.Helper()
 	text := "apiVersion: stockman.dev/v1\nkind: Cluster\nmetadata: {name: prod}\nspec:\n  selfManaged:\n    pools:\n"
 	for i, h := range l.hosts {
 		text += fmt.Sprintf("    - {name: %s, roles: [%s], ssh: {keySecretRef: {name: ssh}, hosts: [{name: %[1]s, address: %[3]s}]}}\n",
 			h.Name, []string{"etcd, control-plane, worker", "worker"}[i], h.Address)
 	}
-	l.Run(t, "apply", "-f", l.File(t, "prod.yaml", text))
+	l.Run(t, append([]string{"apply", "-f", l.File(t, "prod.yaml", text)}, flags...)...)
 }
 
 // applyNotes applies the add-on, and waits for its n ConfigMaps.

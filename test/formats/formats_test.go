@@ -95,3 +95,8 @@ func TestANewerPartOfABackupIsRefused(t *testing.T) {
 	wantRefused(t, "state", last(state.Decode(newer, "c-1")))
 	wantRefused(t, "format 2", last(home.DecodeSettings(newer)))
 }
+
+func TestANewerRestoresMarkIsRefused(t *testing.T) {
+	mark := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: v1.SystemNamespace, Name: "restoring"}, Data: map[string]string{"restoring": string(newer)}}
+	wantRefused(t, mark.Name, serverbackup.CheckRestored(t.Context(), fake.NewClientBuilder().WithObjects(mark).Build()))
+}

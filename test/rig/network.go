@@ -93,6 +93,11 @@ func (s *Site) Serve(t testing.TB, n *Network, flags ...string) {
 	cmd := exec.Command(Program(t, "stockman"), append([]string{"server", "--listen", listen}, flags...)...)
 	cmd.Env, cmd.Stdout, cmd.Stderr, cmd.SysProcAttr = s.Environment(), log, log, &syscall.SysProcAttr{Setsid: true}
 	Must(t, cmd.Start())
+	for _, flag := range flags {
+		if other, given := strings.CutPrefix(flag, "--listen="); given {
+			listen = other
+		}
+	}
 	ended := make(chan error, 1)
 	go func() { ended <- cmd.Wait() }()
 	testenv.Eventually(t, Patience, "the server", func() error {

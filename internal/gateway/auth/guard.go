@@ -28,6 +28,9 @@ const recheckEvery = 10 * time.Second
 
 // Guard authenticates and authorizes. Call Trust before it is first used.
 type Guard struct {
+	// Audiences, if any, are those that a token of one of the store's service accounts must be for.
+	Audiences []string
+
 	store          client.Client
 	authenticators []Authenticator
 	changes        probe.Echo

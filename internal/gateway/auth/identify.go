@@ -71,7 +71,7 @@ func (g *Guard) serviceAccount(ctx context.Context, token string) (User, error) 
 		return User{}, ErrUnknownToken
 	}
 	return g.ask(ctx, sha256.Sum256([]byte(token)), func(ctx context.Context) (User, error) {
-		review := authenticationv1.TokenReview{Spec: authenticationv1.TokenReviewSpec{Token: token}}
+		review := authenticationv1.TokenReview{Spec: authenticationv1.TokenReviewSpec{Token: token, Audiences: g.Audiences}}
 		if err := g.store.Create(ctx, &review); err != nil {
 			return User{}, fmt.Errorf("%w: the server's store does not answer", ErrUnavailable)
 		} else if !review.Status.Authenticated {

@@ -21,6 +21,14 @@ func Pin(t testing.TB, blobs blob.Dir) engine.Pin {
 	t.Helper()
 	_, self, _, _ := runtime.Caller(0)
 	path := filepath.Join(filepath.Dir(self), "..", "..", "..", "bin", "stockman-kube")
+	id := Link(t, blobs, path)
+	programs := engine.Programs{"etcd": id, "kube-apiserver": id, "kube-controller-manager": id}
+	return engine.Pin{Version: buildinfo.Kubernetes, Arch: runtime.GOARCH, Programs: map[string]engine.Programs{runtime.GOARCH: programs}, Renderer: render.Revision}
+}
+
+// Link stands a program among blobs without reading it, and returns what stands for its digest.
+func Link(t testing.TB, blobs blob.Dir, path string) string {
+	t.Helper()
 	if _, err := os.Stat(path); err != nil {
 		t.Fatalf(`%s has not been built: use "make test"`, path)
 	}
@@ -31,6 +39,5 @@ func Pin(t testing.TB, blobs blob.Dir) engine.Pin {
 	if err := os.Symlink(path, filepath.Join(string(blobs), id.Encoded())); err != nil {
 		t.Fatal(err)
 	}
-	programs := engine.Programs{"etcd": id.String(), "kube-apiserver": id.String(), "kube-controller-manager": id.String()}
-	return engine.Pin{Version: buildinfo.Kubernetes, Arch: runtime.GOARCH, Programs: map[string]engine.Programs{runtime.GOARCH: programs}, Renderer: render.Revision}
+	return id.String()
 }
