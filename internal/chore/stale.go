@@ -67,7 +67,7 @@ func (s Stale) clearNodes(ctx context.Context, api kubernetes.Interface) error {
 		case !exists && node.CreationTimestamp.Unix() <= time.UnixMicro(s.Revision).Unix(): // a later one's machine is newer than s
 			err = errors.Join(err, deleteNode(ctx, api, &node))
 		case exists && !cordoned && node.Spec.Unschedulable:
-			err = errors.Join(err, drain.Cordon(ctx, api, node.Name, true))
+			err = errors.Join(err, drain.Cordon(ctx, api, node.Name, "", true))
 		}
 	}
 	return err
@@ -75,7 +75,7 @@ func (s Stale) clearNodes(ctx context.Context, api kubernetes.Interface) error {
 
 // deleteNode cordons it first, or the pods' successors would be put there.
 func deleteNode(ctx context.Context, api kubernetes.Interface, node *corev1.Node) error {
-	if err := drain.Cordon(ctx, api, node.Name, false); err != nil {
+	if err := drain.Cordon(ctx, api, node.Name, "", false); err != nil {
 		return err
 	}
 	pods, err := api.CoreV1().Pods("").List(ctx, metav1.ListOptions{FieldSelector: "spec.nodeName=" + node.Name})

@@ -26,23 +26,38 @@ import (
 	v1 "stockman.dev/stockman/api/v1"
 )
 
-// ours marks a cordon as Stockman's. It is written in one step with the cordon,
-// so no crash can make us take the user's for ours.
-const ours = "stockman.dev/cordoned"
+const (
+	// ours marks a cordon as Stockman's. It is written in one step with the cordon,
+	// so no crash can make us take the user's for ours.
+	ours = "stockman.dev/cordoned"
+	// fence holds the token of the latest Cordon that had one.
+	fence = "stockman.dev/cordon-token"
+)
 
 // Cordon cordons a Node, unless it is already. With undo, it lifts a cordon that
 // it made. A Node that does not exist needs neither.
-func Cordon(ctx context.Context, api kubernetes.Interface, name string, undo bool) error {
+//
+// With a new token it writes the Node even if that is as it should be. Each write is of the
+// Node as it was read, so an earlier one that timed out can then no longer land.
+func Cordon(ctx context.Context, api kubernetes.Interface, name, token string, undo bool) error {
 	return client.IgnoreNotFound(retry.RetryOnConflict(retry.DefaultRetry, func() error {
 		node, err := api.CoreV1().Nodes().Get(ctx, name, metav1.GetOptions{})
-		if err != nil || undo && node.Annotations[ours] == "" || !undo && node.Spec.Unschedulable {
+		if err != nil {
 			return err
 		}
 		patch := client.MergeFromWithOptions(node.DeepCopy(), client.MergeFromWithOptimisticLock{})
-		if node.Spec.Unschedulable = !undo; undo {
+		switch {
+		case undo && node.Annotations[ours] != "":
+			node.Spec.Unschedulable = false
 			delete(node.Annotations, ours)
-		} else {
+		case !undo && !node.Spec.Unschedulable:
+			node.Spec.Unschedulable = true
 			metav1.SetMetaDataAnnotation(&node.ObjectMeta, ours, "true")
+		case token == "" || token == node.Annotations[fence]:
+			return nil
+		}
+		if token != "" {
+			metav1.SetMetaDataAnnotation(&node.ObjectMeta, fence, token)
 		}
 		data, err := patch.Data(node)
 		if err == nil {
@@ -71,7 +86,7 @@ func Round(ctx context.Context, api kubernetes.Interface, name string, options v
 	if apierrors.IsNotFound(err) {
 		return Pending{}, ErrSilent
 	} else if err == nil && !node.Spec.Unschedulable { // it may have registered since it was to be cordoned
-		err = Cordon(ctx, api, name, false)
+		err = Cordon(ctx, api, name, "", false)
 	}
 	if err != nil {
 		return Pending{}, err
@@ -82,7 +97,6 @@ func Round(ctx context.Context, api kubernetes.Interface, name string, options v
 	helper := &kubectl.Helper{
 		Ctx: ctx, Client: api, Out: io.Discard, ErrOut: io.Discard, ChunkSize: 500,
 		Force: options.Force, DeleteEmptyDirData: options.DeleteEmptyDirData, IgnoreAllDaemonSets: *cmp.Or(options.IgnoreDaemonSets, new(true)),
-		GracePeriodSeconds:              graceSeconds(options),
 		SkipWaitForDeleteTimeoutSeconds: int(options.SkipWaitForDeleteTimeout.Or(0).Seconds()),
 	}
 	list, refusals := helper.GetPodsForDeletion(name)
@@ -101,7 +115,7 @@ func Round(ctx context.Context, api kubernetes.Interface, name string, options v
 	var group errgroup.Group
 	group.SetLimit(8)
 	for i, pod := range pods {
-		group.Go(func() (err error) { outcomes[i], err = evict(helper, pod, options.DisableEviction); return err })
+		group.Go(func() (err error) { outcomes[i], err = evict(ctx, api, &pod, options); return err })
 	}
 	if err := group.Wait(); err != nil {
 		return Pending{}, err
@@ -141,21 +155,26 @@ func refused(refusals []error) Pending {
 	return Pending{strings.Join(causes, "; "), "Delete those pods yourself, or set that option in the upgradeStrategy of the pool or the cluster."}
 }
 
-// evict returns what holds a pod back, if anything does.
-func evict(helper *kubectl.Helper, pod corev1.Pod, bypass bool) (Pending, error) {
+// evict returns what holds a pod back, if anything does. Unlike kubectl it names the pod by
+// its UID too, since a request that lands late must not meet a successor of the same name.
+func evict(ctx context.Context, api kubernetes.Interface, pod *corev1.Pod, options v1.Drain) (Pending, error) {
+	how := metav1.NewPreconditionDeleteOptions(string(pod.UID))
+	if grace := options.GracePeriod.Or(-1); grace >= 0 {
+		how.GracePeriodSeconds = new(int64(grace.Seconds()))
+	}
 	var err error
 	switch {
 	case pod.DeletionTimestamp != nil:
-	case bypass:
-		err = helper.DeletePod(pod)
+	case options.DisableEviction:
+		err = api.CoreV1().Pods(pod.Namespace).Delete(ctx, pod.Name, *how)
 	default:
-		err = helper.EvictPod(pod, policyv1.SchemeGroupVersion)
+		err = api.PolicyV1().Evictions(pod.Namespace).Evict(ctx, &policyv1.Eviction{ObjectMeta: metav1.ObjectMeta{Namespace: pod.Namespace, Name: pod.Name}, DeleteOptions: how})
 	}
 	switch name := pod.Namespace + "/" + pod.Name; {
-	case client.IgnoreNotFound(err) == nil:
+	case client.IgnoreNotFound(err) == nil || apierrors.IsConflict(err): // the next round lists whatever is there
 		return Pending{}, nil
 	case apierrors.HasStatusCause(err, policyv1.DisruptionBudgetCause):
-		budgets, err := budgetsOf(helper, pod)
+		budgets, err := budgetsOf(ctx, api, pod)
 		return Pending{
 			fmt.Sprintf("pod %s is protected by PodDisruptionBudget %s", name, strings.Join(budgets, ", ")),
 			"Relax the budget, or set drain.disableEviction in the upgradeStrategy of the pool or the cluster.",
@@ -166,8 +185,8 @@ func evict(helper *kubectl.Helper, pod corev1.Pod, bypass bool) (Pending, error)
 	return Pending{}, err
 }
 
-func budgetsOf(helper *kubectl.Helper, pod corev1.Pod) ([]string, error) {
-	list, err := helper.Client.PolicyV1().PodDisruptionBudgets(pod.Namespace).List(helper.Ctx, metav1.ListOptions{})
+func budgetsOf(ctx context.Context, api kubernetes.Interface, pod *corev1.Pod) ([]string, error) {
+	list, err := api.PolicyV1().PodDisruptionBudgets(pod.Namespace).List(ctx, metav1.ListOptions{})
 	if err != nil {
 		return nil, err
 	}
@@ -179,6 +198,3 @@ func budgetsOf(helper *kubectl.Helper, pod corev1.Pod) ([]string, error) {
 	}
 	return names, nil
 }
-
-// graceSeconds is negative if each pod is to have its own grace period.
-func graceSeconds(options v1.Drain) int { return int(options.GracePeriod.Or(-time.Second).Seconds()) }

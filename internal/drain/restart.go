@@ -13,7 +13,6 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/tools/pager"
-	kubectl "k8s.io/kubectl/pkg/drain"
 
 	v1 "stockman.dev/stockman/api/v1"
 )
@@ -88,8 +87,7 @@ func (r *Restart) Round(ctx context.Context, strategy Strategy, now time.Time, i
 		siblings := workloads[workload(pod)]
 		cause := r.hindrance(pod, siblings, options, now)
 		if cause == "" {
-			helper := &kubectl.Helper{Ctx: ctx, Client: r.API, GracePeriodSeconds: graceSeconds(options)}
-			pending, err := evict(helper, *pod, options.DisableEviction)
+			pending, err := evict(ctx, r.API, pod, options)
 			if err != nil {
 				return Progress{}, err
 			}

@@ -64,7 +64,8 @@ type (
 		Marks v1.NodeMarks
 	}
 	// Cordon cordons the machine's Node, unless somebody else has; or with Undo
-	// lifts a cordon that is ours. It leaves an Outcome.
+	// lifts a cordon that is ours. It leaves an Outcome. Once it is done, none of an
+	// earlier token can land.
 	Cordon struct {
 		NodeTask
 		Undo bool

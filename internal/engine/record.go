@@ -45,6 +45,8 @@ type Record struct {
 	Retiring []string `json:"retiring,omitempty"`
 	// Slots are the machines that have been taken out.
 	Slots []Slot `json:"slots,omitempty"`
+	// Unslotted holds, by machine ID, the restarts that needed no slot and may yet land.
+	Unslotted map[string]Order `json:"unslotted,omitempty"`
 	// Outage is since when, with a slot held, no API server has answered.
 	Outage time.Time `json:"outage,omitzero"`
 	// Operation is the one that is under way, or has just ended.
@@ -76,6 +78,7 @@ func (r *Record) Clone() *Record {
 	if c.Retiring = slices.Clone(r.Retiring); r.Member != nil {
 		c.Member = new(*r.Member)
 	}
+	c.Unslotted = maps.Clone(r.Unslotted)
 	c.Rounds, c.Operation, c.Parked = maps.Clone(r.Rounds), r.Operation.clone(), nil
 	for _, parked := range r.Parked {
 		c.Parked = append(c.Parked, parked.clone())
@@ -152,6 +155,12 @@ type Upkeep struct {
 // Task is the ID of the present turn's task.
 func (u *Upkeep) Task() string { return protocol.Hash([]any{u.Machine, u.Since.UnixNano()}) }
 
+// Order is a restart that was sent under an epoch. A report of an earlier one says nothing of it.
+type Order struct {
+	Epoch int64     `json:"epoch"`
+	Sent  time.Time `json:"sent"`
+}
+
 // Slot is a claim on the budget, saved before its machine is touched.
 type Slot struct {
 	// Machine is the machine's ID.
@@ -164,6 +173,8 @@ type Slot struct {
 	// Epoch is that restart's. A report of an earlier epoch says nothing of how
 	// it went.
 	Epoch int64 `json:"epoch,omitempty"`
+	// Rushed is the epoch of the first restart, if that did not wait for a drain.
+	Rushed int64 `json:"rushed,omitempty"`
 	// Cordoned is set before the Node is cordoned. The Node itself says whether
 	// the cordon is ours. Drained is set once its pods have gone.
 	Cordoned bool `json:"cordoned,omitempty"`

@@ -7,8 +7,6 @@ import (
 	"fmt"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/util/retry"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -119,9 +117,7 @@ func (w *world) release(ctx context.Context, cached *v1.Machine, work engine.Rel
 			return client.IgnoreNotFound(err)
 		}
 		if work.Via != "" {
-			if err := w.inCluster(work.Via, func(c client.Client) error {
-				return client.IgnoreNotFound(c.Delete(ctx, &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: work.Node}}))
-			}); err != nil {
+			if err := w.inCluster(work.Via, func(c client.Client) error { return deleteNode(ctx, c, work.Node) }); err != nil {
 				return err
 			}
 		}

@@ -46,7 +46,7 @@ func (w *world) onNode(action engine.Action, task engine.NodeTask, step func(kub
 
 func (w *world) cordon(ctx context.Context, action engine.Action, work engine.Cordon) error {
 	return w.onNode(action, work.NodeTask, func(api kubernetes.Interface) (drain.Pending, error) {
-		return drain.Pending{}, drain.Cordon(ctx, api, work.Node, work.Undo)
+		return drain.Pending{}, drain.Cordon(ctx, api, work.Node, work.Token, work.Undo)
 	})
 }
 

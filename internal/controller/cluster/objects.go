@@ -45,6 +45,16 @@ func (w *world) withAPI(via string, f func(kubernetes.Interface) error) error {
 	return through(w, via, func(config *rest.Config) (kubernetes.Interface, error) { return kubernetes.NewForConfig(config) }, f)
 }
 
+// deleteNode names it by its UID too, since a request that lands late must not meet a successor.
+func deleteNode(ctx context.Context, c client.Client, name string) error {
+	var node corev1.Node
+	err := c.Get(ctx, client.ObjectKey{Name: name}, &node)
+	if err == nil {
+		err = c.Delete(ctx, &node, client.Preconditions{UID: &node.UID})
+	}
+	return client.IgnoreNotFound(err)
+}
+
 // marksAnnotation holds the marks last set, so that one which is no longer
 // wanted can be told from one that somebody else added.
 const marksAnnotation = "stockman.dev/marks"

@@ -47,6 +47,7 @@ func decide(now time.Time, s engine.State, m *memo) engine.Decision {
 }
 
 func (p *pass) converge() {
+	p.settleOrders()
 	switch p.catchUp(); {
 	case p.external():
 		p.followExternal()

@@ -90,7 +90,11 @@ func (p *pass) advanceChange() {
 		p.change = &memberOrder{r.via, protocol.MemberTask{Verb: verb, PeerURL: change.Peer.PeerURL()}, fmt.Sprintf(reason, change.Peer.Name)}
 	}
 	dead, anyDead := p.deadVoter()
+	_, restarting := p.record.Unslotted[change.Peer.ID]
 	switch {
+	case listed && !member.Learner && !voter && restarting:
+		// While the change lasts no other member pauses, and this one's order can be repeated.
+		p.wait(m, engine.MemberChanging, "it has its vote in etcd, and has yet to restart", logsRemedy(m, protocol.Etcd))
 	case listed && !member.Learner && !voter:
 		p.record.Etcd, p.record.Member = append(p.record.Etcd, change.Peer), nil
 	case change.Leaving && !listed:

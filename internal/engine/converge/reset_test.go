@@ -269,6 +269,23 @@ func TestLostMachinesMakeWayForSuccessorsOfTheSameNameAndAddress(t *testing.T) {
 	})
 }
 
+func TestARestoreDoesNotGiveUpAMemberOfItsOwnHistory(t *testing.T) {
+	forSeeds(t, 2, func(c cluster) {
+		c.create("ec1 w2")
+		c.SaveSnapshot("old")
+		c.Request("restore", restoring(v1.RestoreData))
+		c.untilStep("TidyUp")
+		c.Partition("ec1", true)
+		c.Delete("ec1")
+		c.add("ec3")
+		c.run(40)
+		c.equal("machines", c.Machines(), "ec1 ec3 w2")
+		c.Partition("ec1", false)
+		c.settle()
+		c.equal("voters", c.Voters(), "ec3")
+	})
+}
+
 func TestAPauseDoesNotLetAMachineServeAnOldHistory(t *testing.T) {
 	forSeeds(t, 2, func(c cluster) {
 		c.create("ec1")

@@ -2,6 +2,7 @@ package converge
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -45,8 +46,21 @@ func (p *pass) restartInDoubt(id string) bool { return p.orderInDoubt(id) || p.g
 // orderInDoubt reports whether a connected machine may have taken a restart
 // that its report does not show yet, as when the answer to the order was lost.
 func (p *pass) orderInDoubt(id string) bool {
+	if _, pending := p.record.Unslotted[id]; pending {
+		return true
+	}
 	at := p.slotOf(id)
 	return at >= 0 && p.young(p.record.Slots[at]) && p.byID[id].Report.Epoch < p.record.Slots[at].Epoch
+}
+
+// settleOrders forgets the restarts with no slot that have arrived, been overtaken, or had their time.
+func (p *pass) settleOrders() {
+	if maps.DeleteFunc(p.record.Unslotted, func(id string, order engine.Order) bool {
+		m := p.byID[id]
+		return m == nil || m.Link == engine.LinkUp && m.Report.Epoch >= order.Epoch || p.now.Sub(order.Sent) >= restartTime
+	}); len(p.record.Unslotted) == 0 {
+		p.record.Unslotted = nil
+	}
 }
 
 // isBack reports whether a machine is healthy after its restart.
@@ -82,10 +96,16 @@ func (p *pass) restart(t target) {
 		p.blocked = cmp.Or(p.blocked, t.Machine)
 		p.wait(t.Machine, engine.QuorumAtRisk, "it must "+t.reason()+", and no other API server answers",
 			"Bring back the other control-plane machines, or remove them.")
+	case p.owesDrain(t, slot) && p.orderInDoubt(t.ID):
+		p.supply(t)
+		p.wait(t.Machine, engine.Configuring, "it will "+t.reason()+" once an earlier order can no longer arrive", logsRemedy(t.Machine, ""))
+	case p.owesDrain(t, slot):
+		p.claim(t.Machine, engine.ForRestart, t.reason())
+		queue("next")
 	case slot.Purpose == engine.ForRestart && (out || p.cannotDrain(t)):
 		p.restartNow(t, slot)
 	case !t.reboots && (p.onlyMends(t) || p.isLearner(t)):
-		p.configure(t.Machine, t.config, t.reason())
+		p.restartUnslotted(t)
 	case p.refuser != nil:
 		queue("after " + p.refuser.Name)
 	case slot.Machine != "" && !out && !p.cannotDrain(t):
@@ -123,8 +143,27 @@ func (p *pass) outdated() map[string]bool {
 func (p *pass) restartNow(t target, slot engine.Slot) {
 	p.configure(t.Machine, t.config, t.reason())
 	slot.Machine, slot.Purpose, slot.Reason = t.ID, engine.ForRestart, t.reason()
+	if slot.Stage != v1.StageOut && p.cordons(t.Machine, engine.ForRestart) {
+		slot.Rushed = p.record.Epoch
+	}
 	slot.Stage, slot.Epoch, slot.Since = v1.StageOut, p.record.Epoch, p.now
 	p.putSlot(slot)
+}
+
+// restartUnslotted sends the config of a machine that is not in service. It may be by the
+// time that the order lands, so the record keeps that.
+func (p *pass) restartUnslotted(t target) {
+	if p.configure(t.Machine, t.config, t.reason()); p.record.Unslotted == nil {
+		p.record.Unslotted = map[string]engine.Order{}
+	}
+	p.record.Unslotted[t.ID] = engine.Order{Epoch: p.record.Epoch, Sent: p.now}
+}
+
+// owesDrain reports whether a machine got its slot while it could not be drained, has not
+// taken that restart, and can be drained now.
+func (p *pass) owesDrain(t target, slot engine.Slot) bool {
+	return slot.Purpose == engine.ForRestart && slot.Stage == v1.StageOut && t.Report.Epoch < slot.Rushed &&
+		!p.cannotDrain(t) && !p.onlyMends(t) && !p.isLearner(t) && p.cordons(t.Machine, engine.ForRestart)
 }
 
 func (t target) restartsEtcd() bool {

@@ -69,7 +69,7 @@ func (p *pass) claim(m *engine.Machine, purpose engine.Purpose, reason string) {
 // begin turns a slot to a new purpose. One whose Node is empty need not start over.
 func (p *pass) begin(slot *engine.Slot, purpose engine.Purpose, reason string) {
 	if slot.Purpose, slot.Reason = purpose, reason; slot.Stage != v1.StageOut || !slot.Drained {
-		slot.Stage, slot.Since, slot.Cordoned, slot.Drained = v1.StageCordon, p.now, true, false
+		slot.Stage, slot.Since, slot.Cordoned, slot.Drained, slot.Rushed = v1.StageCordon, p.now, true, false, 0
 	}
 }
 

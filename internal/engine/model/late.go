@@ -34,19 +34,23 @@ func (w *World) delay(action engine.Action, do func() error) bool {
 	case engine.Cordon:
 		// It writes only if there is something to change, and only to the Node as it was read.
 		n := w.nodes[work.Node]
-		if n == nil || work.Undo != n.ours {
+		if n == nil || !n.writtenBy(work) {
 			return true
 		}
 		read := n.writes
 		s.void = func() bool { return w.nodes[work.Node] != n || n.writes != read }
 	case engine.Drain:
-		// It evicts the pods that it has listed, which are gone once the Node has been uncordoned.
-		n := w.nodes[work.Node]
-		if n == nil {
+		n, m := w.nodes[work.Node], w.find(action.Machine)
+		if n == nil || m == nil || w.reachAPI(w.find(work.Via)) != nil {
 			return true
 		}
-		read := n.writes
-		s.void = func() bool { return w.nodes[work.Node] != n || n.writes != read }
+		w.checkEviction(m, n, work)
+		// What is on its way is a cordon, as above, or else evictions. Those cannot empty a
+		// Node that takes pods again.
+		read, cordons := n.writes, !n.cordoned()
+		s.void = func() bool {
+			return w.nodes[work.Node] != n || cordons && n.writes != read || !cordons && !n.cordoned()
+		}
 	}
 	w.strays = append(w.strays, s)
 	return true

@@ -23,8 +23,16 @@ type node struct {
 	emptyAt int
 	// protected is true while a disruption budget refuses evictions.
 	protected bool
-	// writes counts the changes of our cordon.
+	// writes counts those of our cordon, and token is that of the latest.
 	writes int
+	token  string
+}
+
+func (n *node) cordoned() bool { return n.ours || n.theirs }
+
+// writtenBy reports whether a Cordon would have anything to write.
+func (n *node) writtenBy(work engine.Cordon) bool {
+	return work.Token != n.token || work.Undo && n.ours || !work.Undo && !n.cordoned()
 }
 
 // Cordon is the user's own cordon of a machine's Node.
@@ -39,7 +47,7 @@ func (w *World) Protect(name string, on bool) {
 
 // Cordoned names the Nodes that take no pods.
 func (w *World) Cordoned() []string {
-	return slices.DeleteFunc(w.Nodes(), func(name string) bool { return !w.nodes[name].ours && !w.nodes[name].theirs })
+	return slices.DeleteFunc(w.Nodes(), func(name string) bool { return !w.nodes[name].cordoned() })
 }
 
 // SetDrained is the user's wish that a machine be kept empty.
@@ -128,8 +136,8 @@ func (w *World) onNode(m *machine, task engine.NodeTask, do func(*node) (pending
 
 func (w *World) cordon(m *machine, work engine.Cordon) error {
 	return w.onNode(m, work.NodeTask, func(n *node) (string, bool) {
-		if work.Undo == n.ours {
-			n.writes++
+		if n.writtenBy(work) {
+			n.writes, n.token = n.writes+1, work.Token
 		}
 		switch r, _ := w.rollout(m); {
 		case !work.Undo:
@@ -152,10 +160,10 @@ func (w *World) cordon(m *machine, work engine.Cordon) error {
 
 func (w *World) drain(m *machine, work engine.Drain) error {
 	return w.onNode(m, work.NodeTask, func(n *node) (string, bool) {
-		if !w.eventful && !m.conduct.excused && (!n.ours && !n.theirs || len(work.Options.PreDrainHooks) > 0 && m.conduct.hooked != v1.StagePreDrainHooks) {
-			w.violate(Budget, "%s was drained before it was cordoned and its hooks had answered", m.Name)
+		if w.landing == nil {
+			w.checkEviction(m, n, work)
 		}
-		if !n.ours && !n.theirs {
+		if !n.cordoned() {
 			n.ours, n.writes = true, n.writes+1
 		}
 		switch {
@@ -172,6 +180,13 @@ func (w *World) drain(m *machine, work engine.Drain) error {
 		}
 		return "", false
 	})
+}
+
+// checkEviction judges a round of evictions as it lists the pods, which are all that it can touch.
+func (w *World) checkEviction(m *machine, n *node, work engine.Drain) {
+	if !w.eventful && !m.conduct.excused && (!n.cordoned() || len(work.Options.PreDrainHooks) > 0 && m.conduct.hooked != v1.StagePreDrainHooks) {
+		w.violate(Budget, "%s was drained before it was cordoned and its hooks had answered", m.Name)
+	}
 }
 
 // checkDrained judges a machine as it is restarted, or stopped for good.

@@ -1,0 +1,118 @@
+package converge_test
+
+import (
+	"slices"
+	"strings"
+	"testing"
+
+	v1 "stockman.dev/stockman/api/v1"
+	"stockman.dev/stockman/internal/engine"
+	"stockman.dev/stockman/internal/engine/model"
+	"stockman.dev/stockman/internal/protocol"
+)
+
+// The tests here are of requests that the server has given up on, and that may yet land.
+
+// strike has the next action whose reason begins with a text meet a crash, and runs until it has.
+func (c cluster) strike(machine, reason string, crash model.Crash) {
+	c.t.Helper()
+	c.Strike = func(action engine.Action, _, _ *engine.Record) model.Crash {
+		if action.Machine != machine || !strings.HasPrefix(action.Reason, reason) {
+			return ""
+		}
+		c.Strike = nil
+		return crash
+	}
+	c.until(machine+" is to "+reason, func() bool { return c.Strike == nil })
+}
+
+// loseAll loses every order to restart a machine.
+func (c cluster) loseAll(machine string) {
+	c.Strike = func(action engine.Action, _, _ *engine.Record) model.Crash {
+		if action.Machine == machine && strings.HasPrefix(action.Reason, "restart") {
+			return model.RequestLost
+		}
+		return ""
+	}
+}
+
+func TestALateCordonCannotOutliveItsSlot(t *testing.T) {
+	forSeeds(t, 5, func(c cluster) {
+		c.SetStrategy(draining(hooks))
+		c.create("ec1 w2")
+		c.SetArgs(protocol.Kubelet, tuned)
+		c.strike("ec1", "cordon", model.Late)
+		c.SetWindow(model.ClosedWindow)
+		c.rests()
+	})
+}
+
+func TestALateUncordonCannotUndoTheNextCordon(t *testing.T) {
+	forSeeds(t, 5, func(c cluster) {
+		c.SetStrategy(draining(hooks))
+		c.create("ec1 w2")
+		c.SetArgs(protocol.Kubelet, tuned)
+		c.strike("w2", "uncordon", model.Late)
+		c.AnswerHooks(false)
+		c.Delete("w2")
+		c.run(15)
+		c.equal("cordoned", c.Cordoned(), "w2")
+	})
+}
+
+func TestALateEvictionFindsNothingLeftToEvict(t *testing.T) {
+	forSeeds(t, 10, func(c cluster) {
+		c.SetStrategy(draining(hooks))
+		c.create("ec1 w2")
+		c.Delete("w2")
+		c.until("w2 is being drained", func() bool { return len(did[engine.Drain](c)) > 0 })
+		c.strike("w2", "drain", model.Late)
+		c.settle()
+		c.equal("nodes", c.Nodes(), "ec1")
+	})
+}
+
+func TestALearnerIsNotCountedOnWhileItsRestartMayLand(t *testing.T) {
+	forSeeds(t, 10, func(c cluster) {
+		c.create("ec1 e2 e3")
+		c.add("e4")
+		c.until("e4 votes, unseen", func() bool { return slices.Contains(c.Voters(), "e4") })
+		c.SetArgs(protocol.Etcd, tuned)
+		c.strike("e4", "restart etcd", model.Late)
+		c.loseAll("e4")
+		c.run(20)
+		c.Strike = nil
+		c.settle()
+	})
+}
+
+func TestAMemberThatMendsByItselfIsNotCountedOnWhileItsRestartMayLand(t *testing.T) {
+	forSeeds(t, 3, func(c cluster) {
+		c.create("ec1 e2 e3")
+		c.Lie("e3", func(r *protocol.Report) {
+			r.Processes = slices.Clone(r.Processes)
+			r.Processes[slices.IndexFunc(r.Processes, func(p protocol.ProcessReport) bool { return p.Name == protocol.Etcd })].State = protocol.Failing
+		})
+		c.SetArgs(protocol.Etcd, tuned)
+		c.strike("e3", "restart etcd", model.RequestLost)
+		c.Lie("e3", nil)
+		c.settle()
+		c.equal("the first restart", c.Restarts()[:1], "e3/etcd")
+	})
+}
+
+func TestAMachineThatMissedARestartWithNoDrainIsDrainedOnceItCanBe(t *testing.T) {
+	forSeeds(t, 3, func(c cluster) {
+		c.SetStrategy(draining(v1.Drain{}))
+		c.add("ec1 w2")
+		c.until("etcd starts", func() bool { return len(c.Voters()) > 0 })
+		c.SetArgs(protocol.Etcd, tuned) // before there is an API to drain through
+		c.loseAll("ec1")
+		c.until("the API answers", func() bool { return len(c.Working(protocol.APIServer)) > 0 })
+		c.run(15)
+		c.Strike = nil
+		c.settle()
+		c.equal("drained", did[engine.Drain](c), "ec1")
+		c.equal("restarts", c.Restarts(), "ec1/etcd")
+	})
+}
