@@ -45,7 +45,10 @@ type Work interface{ work() }
 
 type (
 	// Configure hands the machine a config.
-	Configure struct{ Config protocol.NodeConfig }
+	Configure struct {
+		Config protocol.NodeConfig
+		from   *Hashed
+	}
 	// SendBlob starts sending the machine a program or an image.
 	SendBlob struct{ Digest string }
 	// IssueCert signs a certificate for the machine.

@@ -45,6 +45,9 @@ func (r Ring) Active() Key { return r[0] }
 // Bundle is every trusted certificate. It is the same whichever is active, so that
 // a switch restarts nothing that only trusts.
 func (r Ring) Bundle() []byte {
+	if len(r) == 1 {
+		return slices.Clone(r[0].Cert)
+	}
 	var bundle []byte
 	for _, key := range slices.SortedStableFunc(slices.Values(r), func(a, b Key) int { return cmp.Compare(a.Name, b.Name) }) {
 		bundle = append(bundle, key.Cert...)

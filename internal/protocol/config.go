@@ -3,9 +3,11 @@
 package protocol
 
 import (
+	"bytes"
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
+	"hash"
 	"slices"
 
 	"stockman.dev/stockman/internal/pki"
@@ -193,7 +195,13 @@ func (c NodeConfig) ProcessHash(p Process) string {
 		Files               []File
 		Follows             string `json:",omitempty"`
 		User                *User  `json:",omitempty"`
-	}{Args: append([]string(nil), p.Args...), Env: append([]string(nil), p.Env...), User: p.User} // an empty list reaches the agent as none
+	}{User: p.User}
+	if len(p.Args) > 0 { // an empty list reaches the agent as none
+		inputs.Args = p.Args
+	}
+	if len(p.Env) > 0 {
+		inputs.Env = p.Env
+	}
 	for _, other := range c.Processes {
 		if p.Follows != "" && other.Name == p.Follows && other.Follows == "" {
 			inputs.Follows = c.ProcessHash(other)
@@ -228,8 +236,19 @@ func (c NodeConfig) Blobs() []string {
 
 // Hash is a short digest of plain data's JSON form.
 func Hash(v any) string {
-	sum := sha256.Sum256(JSON(v))
-	return hex.EncodeToString(sum[:12])
+	sum := sha256.New()
+	if err := json.NewEncoder(unended{sum}).Encode(v); err != nil {
+		panic(err)
+	}
+	return hex.EncodeToString(sum.Sum(nil)[:12])
+}
+
+// unended drops the newline by which an Encoder differs from JSON. That would copy the text.
+type unended struct{ hash.Hash }
+
+func (u unended) Write(text []byte) (int, error) {
+	_, err := u.Hash.Write(bytes.TrimSuffix(text, []byte("\n")))
+	return len(text), err
 }
 
 // JSON encodes plain data, which cannot fail.

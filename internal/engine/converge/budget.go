@@ -14,8 +14,10 @@ import (
 // rollouts returns the strategy of a machine's pool, which may be empty, and
 // that of its role.
 func (p *pass) rollouts(m *engine.Machine) (pool, role v1.Rollout) {
-	if at := slices.IndexFunc(p.Spec.Pools, func(pool v1.Pool) bool { return pool.Name == m.Pool }); at >= 0 && p.Spec.Pools[at].UpgradeStrategy != nil {
-		pool = *p.Spec.Pools[at].UpgradeStrategy
+	for i := range p.Spec.Pools {
+		if own := &p.Spec.Pools[i]; own.Name == m.Pool && own.UpgradeStrategy != nil {
+			pool = *own.UpgradeStrategy
+		}
 	}
 	if isServer(m) {
 		return pool, p.Spec.UpgradeStrategy.ControlPlane
@@ -54,6 +56,19 @@ func (p *pass) groupOf(m *engine.Machine) group {
 	return g
 }
 
+// groupSize must not be asked for before the pass has settled who serves.
+func (p *pass) groupSize(g group) int {
+	if p.sizes == nil {
+		p.sizes = map[group]int{}
+		for i := range p.Machines {
+			if m := &p.Machines[i]; !m.Released {
+				p.sizes[p.groupOf(m)]++
+			}
+		}
+	}
+	return p.sizes[g]
+}
+
 // concurrency is how many of a machine's group may be out at once.
 func (p *pass) concurrency(m *engine.Machine) int {
 	pool, role := p.rollouts(m)
@@ -61,13 +76,7 @@ func (p *pass) concurrency(m *engine.Machine) int {
 	if asked == nil || g.role == v1.RoleEtcd {
 		return 1
 	}
-	size := 0
-	for i := range p.Machines {
-		if other := &p.Machines[i]; asked.Type == intstr.String && !other.Released && p.groupOf(other) == g {
-			size++
-		}
-	}
-	limit, _ := intstr.GetScaledValueFromIntOrPercent(asked, size, true) // the schema has checked its form
+	limit, _ := intstr.GetScaledValueFromIntOrPercent(asked, p.groupSize(g), true) // the schema has checked its form
 	if g.role == v1.RoleControlPlane {
 		dead := func(peer engine.Peer) bool { return !p.serving(peer, protocol.APIServer) && p.restartSlot(peer.ID) < 0 }
 		limit = min(limit, len(slices.DeleteFunc(slices.Clone(p.record.APIs), dead))-1)

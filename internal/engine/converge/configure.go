@@ -13,7 +13,7 @@ import (
 // target is a machine and the config that it should hold.
 type target struct {
 	*engine.Machine
-	config  protocol.NodeConfig
+	hashed  *engine.Hashed
 	current bool
 	// occasion says what a restart is for.
 	occasion string
@@ -21,11 +21,17 @@ type target struct {
 	restarts []protocol.ProcessReport
 	// reboots is true if config is a new order to reboot.
 	reboots bool
+	// boot, if set, is the one that its next config will order it to end.
+	boot protocol.BootID
 	// changesEtcd is true if it gives a member of etcd other settings, or another program.
 	changesEtcd bool
 	// lingers is true if config keeps an API server only because others may still use it.
 	lingers bool
+	// rank orders the turns of a pass, the least first.
+	rank [3]int
 }
+
+func (t target) config() *protocol.NodeConfig { return t.hashed.Config() }
 
 // target leaves a former control plane its API server for as long as that may be used. The
 // rest of its config cannot wait so long, since others may be waiting for just that.
@@ -43,13 +49,13 @@ func (p *pass) target(m *engine.Machine) target {
 // targetAs gives m the config that it would have if it were as described.
 func (p *pass) targetAs(m, described *engine.Machine) target {
 	r := p.render(described, false)
-	t := target{Machine: m, config: r.config, occasion: p.occasion()}
+	t := target{Machine: m, hashed: r, occasion: p.occasion()}
 	// A restart that may have arrived unseen is overtaken only by a newer epoch.
-	if t.current = r.hash == m.Report.Config && !p.orderInDoubt(m.ID); t.current {
+	if t.current = r.Hash() == m.Report.Config && !p.orderInDoubt(m.ID); t.current {
 		return p.withReboot(t)
 	}
-	for i, process := range t.config.Processes {
-		if old := m.Report.Process(process.Name); old.Name != "" && old.Hash != r.processHashes()[i] {
+	for i := range t.config().Processes {
+		if old := m.Report.Process(t.config().Processes[i].Name); old.Name != "" && old.Hash != r.ProcessHashes()[i] {
 			t.restarts, t.changesEtcd = append(t.restarts, old), t.changesEtcd || old.Name == protocol.Etcd
 		}
 	}
@@ -95,6 +101,7 @@ func (p *pass) listAPIs() {
 func (p *pass) configureMachines() {
 	p.followEtcd()
 	p.tendReboots()
+	p.targets = make([]target, 0, len(p.usable))
 	for _, m := range p.usable {
 		if p.isTended(m) {
 			p.targets = append(p.targets, p.target(m))
@@ -103,13 +110,17 @@ func (p *pass) configureMachines() {
 	p.tendSlots()
 	// Machines that are out already go first, with a slot or broken, since they
 	// may be what the rest are waiting for. Then what others stand on does.
-	slices.SortStableFunc(p.targets, func(a, b target) int {
-		return cmp.Or(cmp.Compare(p.restartSlot(b.ID), p.restartSlot(a.ID)), cmp.Compare(a.soundness(), b.soundness()), cmp.Compare(a.tier(), b.tier()))
-	})
-	if at := slices.IndexFunc(p.targets, target.refused); at >= 0 {
-		p.refuser = p.targets[at].Machine
+	turns := make([]*target, len(p.targets))
+	for i := range p.targets {
+		t := &p.targets[i]
+		turns[i], t.rank = t, [...]int{-p.restartSlot(t.ID), t.soundness(), t.tier()}
 	}
-	for _, t := range p.targets {
+	slices.SortStableFunc(turns, func(a, b *target) int { return slices.Compare(a.rank[:], b.rank[:]) })
+	if at := slices.IndexFunc(turns, (*target).refused); at >= 0 {
+		p.refuser = turns[at].Machine
+	}
+	for _, turn := range turns {
+		t := *turn
 		if p.Paused && !t.current {
 			p.supply(t) // it keeps the config that it holds
 		}
@@ -121,24 +132,32 @@ func (p *pass) configureMachines() {
 			p.supply(t)
 			p.explainRefusal(t.Machine)
 		case len(t.restarts) == 0:
-			p.configure(t.Machine, t.config, t.gentleReason())
+			p.configure(t.Machine, t.order(), t.gentleReason())
 		default:
 			p.restart(t)
 		}
 	}
 	p.awaitReboots()
-	for _, t := range p.targets {
+	for _, t := range turns {
 		if t.lingers {
 			p.wait(t.Machine, engine.Queued, stillUsed, "")
 		}
 	}
 }
 
+// targetOf returns a machine's among targets, or nil.
+func (p *pass) targetOf(m *engine.Machine) *target {
+	if at, found := slices.BinarySearchFunc(p.targets, m.Name, func(t target, name string) int { return strings.Compare(t.Name, name) }); found {
+		return &p.targets[at]
+	}
+	return nil
+}
+
 // isTended reports whether a machine is to stay, or has yet to hand over its roles.
-func (p *pass) isTended(m *engine.Machine) bool { return !m.Deleting || engine.Has(p.peers(), m.ID) }
+func (p *pass) isTended(m *engine.Machine) bool { return !m.Deleting || p.isPeer(m.ID) }
 
 // refused reports whether the machine has tried this config's arguments, and kept its own.
-func (t target) refused() bool { return !t.current && t.Report.Refused.Concerns(t.config) }
+func (t target) refused() bool { return !t.current && t.Report.Refused.Concerns(*t.config()) }
 
 func (p *pass) explainRefusal(m *engine.Machine) {
 	r := m.Report.Refused
@@ -153,7 +172,7 @@ func (p *pass) restartSlot(id string) int {
 // gentleReason describes a change that restarts nothing.
 func (t target) gentleReason() string {
 	var starts, stops, parts []string
-	for _, process := range t.config.Processes {
+	for _, process := range t.config().Processes {
 		if t.Report.Process(process.Name).Name == "" {
 			starts = append(starts, process.Name)
 		}
@@ -173,7 +192,7 @@ func (t target) gentleReason() string {
 }
 
 func (t target) runs(name string) bool {
-	return slices.ContainsFunc(t.config.Processes, func(process protocol.Process) bool { return process.Name == name })
+	return slices.ContainsFunc(t.config().Processes, func(process protocol.Process) bool { return process.Name == name })
 }
 
 // dropsAPI reports whether the machine is about to stop being a control plane.
@@ -208,8 +227,8 @@ func (t target) soundness() int {
 }
 
 // configure hands out a config under a new epoch, one for the whole pass.
-func (p *pass) configure(m *engine.Machine, config protocol.NodeConfig, reason string) {
-	if m.Report.Refused.Concerns(config) {
+func (p *pass) configure(m *engine.Machine, hashed *engine.Hashed, reason string) {
+	if m.Report.Refused.Concerns(*hashed.Config()) {
 		p.explainRefusal(m)
 		return
 	}
@@ -219,9 +238,8 @@ func (p *pass) configure(m *engine.Machine, config protocol.NodeConfig, reason s
 	if m.Report.Config == "" {
 		reason = "install Kubernetes " + p.record.Pinned.Version
 	}
-	config.Epoch = p.record.Epoch
-	p.noteReboot(m, config)
-	p.act(m, engine.Configure{Config: config}, "%s", reason)
+	p.noteReboot(m, hashed.Config())
+	p.act(m, hashed.Configure(p.record.Epoch), "%s", reason)
 	p.wait(m, engine.Configuring, "about to "+reason, logsRemedy(m, ""))
 }
 
@@ -231,12 +249,12 @@ func (p *pass) supply(t target) {
 	if len(t.Report.MissingBlobs)+len(t.Report.WantedCerts) == 0 {
 		return
 	}
-	for _, digest := range t.config.Blobs() {
+	for _, digest := range t.config().Blobs() {
 		if slices.Contains(t.Report.MissingBlobs, digest) {
 			p.act(t.Machine, engine.SendBlob{Digest: digest}, "send %.19s", digest)
 		}
 	}
-	for _, cert := range t.config.Certs {
+	for _, cert := range t.config().Certs {
 		if at := slices.IndexFunc(t.Report.WantedCerts, func(w protocol.WantedCert) bool { return w.Path == cert.Path }); at >= 0 {
 			p.act(t.Machine, engine.IssueCert{Wanted: t.Report.WantedCerts[at], Request: cert.Request, Authority: engine.KeyUse(cert.Authority)},
 				"issue a certificate for %s", cert.Request.Name)

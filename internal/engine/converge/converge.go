@@ -73,7 +73,7 @@ type pass struct {
 	// record is the record as it will be saved; State.Record is as it was read.
 	record *engine.Record
 	byID   map[string]*engine.Machine
-	// usable are the machines that are connected and fit to be given a config.
+	// usable are the machines that are connected and fit to be given a config, by name.
 	usable []*engine.Machine
 	// moved would be usable but that their addresses have changed, and running are the
 	// servers of a halted cluster that have yet to stop.
@@ -85,8 +85,11 @@ type pass struct {
 	askedVersion string
 	// lacking is the wait for a Secret, for which the pass is paused.
 	lacking *engine.Wait
-	// targets holds the configs that configureMachines has rendered.
+	// targets holds the configs that configureMachines has rendered, in the order of usable.
 	targets []target
+	// emptied and sizes are what empty and groupSize have worked out.
+	emptied *engine.Hashed
+	sizes   map[group]int
 	// waiting is the first machine that the budget has turned away, and blocked the
 	// first that etcd's quorum has.
 	waiting, blocked *engine.Machine
@@ -107,7 +110,7 @@ type pass struct {
 }
 
 func newPass(now time.Time, s engine.State) *pass {
-	p := &pass{State: s, now: now, byID: map[string]*engine.Machine{}, explained: map[string]bool{}}
+	p := &pass{State: s, now: now, byID: make(map[string]*engine.Machine, len(s.Machines)), explained: map[string]bool{}}
 	for i := range s.Machines {
 		if m := &s.Machines[i]; m.ID != "" {
 			p.byID[m.ID] = m

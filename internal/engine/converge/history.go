@@ -22,6 +22,10 @@ func (p *pass) followHeld() {
 // addresses, so one that has moved will do.
 func (p *pass) reachable() []*engine.Machine { return slices.Concat(p.usable, p.moved) }
 
+func (p *pass) isReachable(m *engine.Machine) bool {
+	return p.isUsable(m) || slices.Contains(p.moved, m)
+}
+
 // stopped reports whether a connected machine runs nothing of any history.
 func stopped(m *engine.Machine) bool {
 	return !slices.ContainsFunc(m.Report.Processes, func(r protocol.ProcessReport) bool { return protocol.Process{Name: r.Name}.OfHistory() })
@@ -30,12 +34,12 @@ func stopped(m *engine.Machine) bool {
 // halt stops a machine, outside the budget, and reports whether it has stopped for good.
 func (p *pass) halt(m *engine.Machine, reason string) bool {
 	r := p.render(m, true)
-	t := target{Machine: m, config: r.config}
+	t := target{Machine: m, hashed: r}
 	switch {
 	case m.Report.Config == "" || m.Deleting && stopped(m):
 		return true
-	case m.Report.Config != r.hash:
-		p.configure(m, t.config, "stop Kubernetes "+reason)
+	case m.Report.Config != r.Hash():
+		p.configure(m, r, "stop Kubernetes "+reason)
 	case stopped(m):
 		return true
 	case m.Report.Problem != "":
@@ -72,7 +76,7 @@ func (p *pass) haltMachines() {
 
 // holdsData reports whether a machine may run etcd or an API server.
 func (p *pass) holdsData(m *engine.Machine) bool {
-	return isServer(m) || engine.Has(p.peers(), m.ID) || slices.Contains(p.record.Retiring, m.ID)
+	return isServer(m) || p.isPeer(m.ID) || slices.Contains(p.record.Retiring, m.ID)
 }
 
 // catchUp moves each machine that is on an old history to the present one. It has
@@ -86,10 +90,10 @@ func (p *pass) catchUp() {
 		case !stopped(m):
 			p.fenced = append(p.fenced, m.Name)
 			p.halt(m, "since it has missed a restore or a recovery")
-		case m.Deleting && !engine.Has(p.peers(), m.ID):
+		case m.Deleting && !p.isPeer(m.ID):
 			return false
 		default:
-			p.configure(m, p.render(m, false).config, "start Kubernetes on the cluster's new data")
+			p.configure(m, p.render(m, false), "start Kubernetes on the cluster's new data")
 		}
 		return true
 	})
@@ -111,7 +115,7 @@ func (p *pass) explainLostQuorum() {
 	able, survivors, lost := 0, 0, 0
 	for _, voter := range p.record.Etcd {
 		m := p.byID[voter.ID]
-		there := slices.Contains(p.reachable(), m)
+		there := p.isReachable(m)
 		switch {
 		case there && m.Report.EtcdData:
 			if survivors++; p.isUsable(m) && !failing(m.Report.Process(protocol.Etcd)) {

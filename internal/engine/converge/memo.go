@@ -47,7 +47,7 @@ type renderings struct {
 	machine  engine.Machine
 	settings *settings
 	marks    string
-	configs  map[occasion]*rendering
+	configs  map[occasion]*engine.Hashed
 }
 
 type occasion struct {
@@ -55,32 +55,14 @@ type occasion struct {
 	halted bool
 }
 
-// rendering is a config, with its hashes as they come to be needed.
-type rendering struct {
-	config    protocol.NodeConfig
-	hash      string
-	processes []string
-}
-
-// processHashes are in the order of the config's processes.
-func (r *rendering) processHashes() []string {
-	if r.processes == nil {
-		for _, process := range r.config.Processes {
-			r.processes = append(r.processes, r.config.ProcessHash(process))
-		}
-	}
-	return r.processes
-}
-
 // render returns a connected machine's config, or the one that halts it.
-func (p *pass) render(m *engine.Machine, halted bool) *rendering {
-	fresh := func() *rendering {
+func (p *pass) render(m *engine.Machine, halted bool) *engine.Hashed {
+	fresh := func() *engine.Hashed {
 		how := render.Node
 		if halted {
 			how = render.Halted
 		}
-		config := how(&p.Spec, p.Secrets, p.record, m)
-		return &rendering{config: config, hash: config.Hash()}
+		return engine.NewHashed(how(&p.Spec, p.Secrets, p.record, m))
 	}
 	if p.memo == nil {
 		return fresh()
@@ -137,7 +119,7 @@ func (p *pass) renderings(m *engine.Machine) *renderings {
 	}
 	held := p.memo.machines[m.Name]
 	if held == nil || held.settings != p.settings || !looksAlike(&held.machine, m) {
-		held = &renderings{machine: *m, settings: p.settings, configs: map[occasion]*rendering{}}
+		held = &renderings{machine: *m, settings: p.settings, configs: map[occasion]*engine.Hashed{}}
 		p.memo.machines[m.Name] = held
 	}
 	return held

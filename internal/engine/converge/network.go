@@ -13,20 +13,29 @@ import (
 )
 
 // nodeAddresses lists those that the cluster would use of a connected machine, which may
-// repeat or be malformed. One of a family that it lacks is left out.
+// be malformed. One of a family that it lacks is left out.
 func (p *pass) nodeAddresses(m *engine.Machine) []string {
 	addresses := []string{m.Report.Host.Address}
 	for _, cidr := range p.Spec.Network.PodCIDRs {
-		if address := render.AddressIn(cidr, m.Report.Host); address != "" {
+		if address := render.AddressIn(cidr, m.Report.Host); address != "" && address != addresses[0] {
 			addresses = append(addresses, address)
 		}
 	}
 	return addresses
 }
 
+// ownRanges are those of the cluster's pods and Services.
+func (p *pass) ownRanges() []netip.Prefix {
+	var ranges []netip.Prefix
+	for _, cidr := range slices.Concat(p.Spec.Network.PodCIDRs, p.Spec.Network.ServiceCIDRs) {
+		ranges = append(ranges, netip.MustParsePrefix(cidr))
+	}
+	return ranges
+}
+
 // unfitAddresses says why a machine's addresses will not do. If they will, it claims
 // them in owners.
-func (p *pass) unfitAddresses(m *engine.Machine, owners map[string]engine.Peer) string {
+func (p *pass) unfitAddresses(m *engine.Machine, owners map[string]engine.Peer, ranges []netip.Prefix) string {
 	host, addresses := m.Report.Host, p.nodeAddresses(m)
 	for _, text := range addresses {
 		address, err := netip.ParseAddr(text)
@@ -34,8 +43,8 @@ func (p *pass) unfitAddresses(m *engine.Machine, owners map[string]engine.Peer) 
 			text != host.Address && address.Is4() {
 			return fmt.Sprintf("its address, %q, is not one that other nodes can reach", text)
 		}
-		for _, cidr := range slices.Concat(p.Spec.Network.PodCIDRs, p.Spec.Network.ServiceCIDRs) {
-			if netip.MustParsePrefix(cidr).Contains(address) {
+		for _, cidr := range ranges {
+			if cidr.Contains(address) {
 				return fmt.Sprintf("its address, %s, is inside the cluster's own range %s", address, cidr)
 			}
 		}

@@ -186,15 +186,15 @@ func (p *pass) hasAPIServer(m *engine.Machine) bool {
 
 // isBehind reports whether a machine has yet to reach a goal.
 func (p *pass) isBehind(m *engine.Machine, goal operation.Goal) bool {
-	at := slices.IndexFunc(p.targets, func(t target) bool { return t.Machine == m })
+	t := p.targetOf(m)
 	switch {
-	case m.ID == "" || m.Released || m.Link == engine.LinkUp && m.Report.Config == "" && at < 0:
+	case m.ID == "" || m.Released || m.Link == engine.LinkUp && m.Report.Config == "" && t == nil:
 		return false // its first config will be of the present record
 	case goal == operation.ServersSettled && !p.hasAPIServer(m) || m.Deleting && goal == operation.AllSupplied:
 		return false
-	case at < 0 || !p.targets[at].current:
+	case t == nil || !t.current:
 		return true
-	case m.Report.Problem != "" || len(m.Report.MissingBlobs) > 0 || len(m.Report.Certs) < len(p.targets[at].config.Certs):
+	case m.Report.Problem != "" || len(m.Report.MissingBlobs) > 0 || len(m.Report.Certs) < len(t.config().Certs):
 		return true
 	}
 	return goal != operation.AllSupplied && (p.restartSlot(m.ID) >= 0 || slices.ContainsFunc(m.Report.Processes, unready))

@@ -23,7 +23,10 @@ func isServer(m *engine.Machine) bool {
 // preflight holds back each fresh machine until it has checked itself and its way
 // to the servers, and one server, the witness, has checked the way to it.
 func (p *pass) preflight() {
-	live := slices.DeleteFunc(slices.Clone(p.usable), func(m *engine.Machine) bool { return m.Deleting })
+	if !slices.ContainsFunc(p.usable, func(m *engine.Machine) bool { return fresh(m) || probes(m) }) {
+		return
+	}
+	live := filter(p.usable, func(m *engine.Machine) bool { return !m.Deleting })
 	newcomers := filter(live, fresh)
 	// Once a cluster has servers, a faulty new one must hold up nobody else.
 	servers := filter(live, isServer)
@@ -44,11 +47,14 @@ func (p *pass) preflight() {
 		}
 		results[m] = p.survey(m, peers)
 	}
-	for _, m := range newcomers {
-		if !p.passes(m, witness, servers, results) {
-			p.usable = slices.DeleteFunc(p.usable, func(other *engine.Machine) bool { return other == m })
-		}
-	}
+	p.usable = slices.DeleteFunc(p.usable, func(m *engine.Machine) bool {
+		return !m.Deleting && fresh(m) && !p.passes(m, witness, servers, results)
+	})
+}
+
+// probes reports whether a connected machine goes on trying a peer that it could not reach.
+func probes(m *engine.Machine) bool {
+	return m.Report.Survey != nil && slices.ContainsFunc(m.Report.Survey.Findings, func(f protocol.Finding) bool { return f.Peer != "" })
 }
 
 func filter(machines []*engine.Machine, keep func(*engine.Machine) bool) []*engine.Machine {
@@ -71,7 +77,7 @@ func (p *pass) survey(m *engine.Machine, peers []*engine.Machine) *protocol.Surv
 	}
 	held := m.Report.Survey
 	// An empty survey is sent only to end one that would go on probing.
-	if s.Host == nil && s.Peers == nil && (held == nil || !slices.ContainsFunc(held.Findings, func(f protocol.Finding) bool { return f.Peer != "" })) {
+	if s.Host == nil && s.Peers == nil && !probes(m) {
 		return &protocol.SurveyResult{}
 	}
 	if s.ID = protocol.Hash(s); held != nil && held.ID == s.ID {

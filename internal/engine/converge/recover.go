@@ -37,7 +37,7 @@ func (p *pass) findSurvivors(c *engine.Cursor) (more bool) {
 
 // present reports whether a survivor can be reached. If not, it says so.
 func (p *pass) present(c *engine.Cursor, survivor engine.Peer) bool {
-	there := slices.Contains(p.reachable(), p.byID[survivor.ID])
+	there := p.isReachable(p.byID[survivor.ID])
 	if !there {
 		p.progress(c, engine.StepFailing, "machine "+survivor.Name+" may hold the newest data, and has gone away",
 			"Bring it back. To do without it, cancel the operation and run: stockman recover "+p.Name)

@@ -16,7 +16,6 @@ func (p *pass) removeMachines() {
 		if !m.Deleting {
 			continue
 		}
-		empty := render.Empty(p.record)
 		switch {
 		case m.Released:
 			p.awaitHost(m)
@@ -24,23 +23,31 @@ func (p *pass) removeMachines() {
 			p.release(m, engine.Release{})
 		case engine.Has(p.record.APIs, m.ID) && len(p.wanted(v1.RoleControlPlane)) == 0:
 			p.wait(m, engine.RemovalRefused, "it is the last control-plane machine", "Add another, or delete the cluster.")
-		case engine.Has(p.peers(), m.ID):
+		case p.isPeer(m.ID):
 			p.wait(m, engine.Removing, "waiting for other machines to take over its roles", "See that they are healthy.")
 		case m.ID != "" && m.Link == engine.LinkUnknown: // awaitUnheard says so
 		case !p.cleared(m):
 			p.keepInTouch(m)
-		case p.isUsable(m) && m.Report.Process(protocol.APIServer).Name != "" && m.Report.Config != empty.Hash() && p.oldAPIsAreUsed():
+		case p.isUsable(m) && m.Report.Process(protocol.APIServer).Name != "" && m.Report.Config != p.empty().Hash() && p.oldAPIsAreUsed():
 			p.wait(m, engine.Queued, stillUsed, "")
 		case m.Forced: // it may be unable to stop, and giving its host back sees to that
 			p.dismiss(m)
-		case p.isUsable(m) && m.Report.Config != "" && m.Report.Config != empty.Hash():
-			p.configure(m, empty, "stop Kubernetes")
+		case p.isUsable(m) && m.Report.Config != "" && m.Report.Config != p.empty().Hash():
+			p.configure(m, p.empty(), "stop Kubernetes")
 		case p.isUsable(m) && len(m.Report.Processes) > 0:
 			p.wait(m, engine.Removing, "stopping "+m.Report.Processes[0].Name, logsRemedy(m, ""))
 		default:
 			p.dismiss(m)
 		}
 	}
+}
+
+// empty is the config of a machine that should run nothing.
+func (p *pass) empty() *engine.Hashed {
+	if p.emptied == nil {
+		p.emptied = engine.NewHashed(render.Empty(p.record))
+	}
+	return p.emptied
 }
 
 // dismiss deletes a machine's Node, and lets it go.
@@ -71,14 +78,14 @@ func (p *pass) keepInTouch(m *engine.Machine) {
 	if t := p.target(m); t.current {
 		p.supply(t)
 	} else if len(t.restarts) == 0 {
-		p.configure(m, t.config, engine.Update)
+		p.configure(m, t.order(), engine.Update)
 	}
 }
 
 // clearsFirst reports whether a deleted machine is cordoned, drained or shown to
 // hooks before it stops.
 func (p *pass) clearsFirst(m *engine.Machine) bool {
-	idle := m.Link == engine.LinkUp && (m.Report.Config == "" || m.Report.Config == render.Empty(p.record).Hash())
+	idle := m.Link == engine.LinkUp && (m.Report.Config == "" || m.Report.Config == p.empty().Hash())
 	return !m.Forced && m.ID != "" && p.record.Formed && !idle && p.cordons(m, engine.ForRemoval)
 }
 

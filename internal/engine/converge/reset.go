@@ -142,7 +142,7 @@ func (p *pass) allStopped(c *engine.Cursor) bool {
 func (p *pass) founders(c *engine.Cursor) []*engine.Machine {
 	var found []*engine.Machine
 	for i := range p.Machines {
-		if m := &p.Machines[i]; slices.Contains(p.reachable(), m) &&
+		if m := &p.Machines[i]; p.isReachable(m) &&
 			(m.ID == c.Reset.Newest || c.Type == v1.OperationRestore && m.Roles.Has(v1.RoleEtcd) && !m.Deleting) {
 			found = append(found, m)
 		}

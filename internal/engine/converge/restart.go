@@ -141,7 +141,7 @@ func (p *pass) outdated() map[string]bool {
 
 // restartNow takes up the machine's slot, or a zero one, and sends the config.
 func (p *pass) restartNow(t target, slot engine.Slot) {
-	p.configure(t.Machine, t.config, t.reason())
+	p.configure(t.Machine, t.order(), t.reason())
 	slot.Machine, slot.Purpose, slot.Reason = t.ID, engine.ForRestart, t.reason()
 	if slot.Stage != v1.StageOut && p.cordons(t.Machine, engine.ForRestart) {
 		slot.Rushed = p.record.Epoch
@@ -153,7 +153,7 @@ func (p *pass) restartNow(t target, slot engine.Slot) {
 // restartUnslotted sends the config of a machine that is not in service. It may be by the
 // time that the order lands, so the record keeps that.
 func (p *pass) restartUnslotted(t target) {
-	if p.configure(t.Machine, t.config, t.reason()); p.record.Unslotted == nil {
+	if p.configure(t.Machine, t.order(), t.reason()); p.record.Unslotted == nil {
 		p.record.Unslotted = map[string]engine.Order{}
 	}
 	p.record.Unslotted[t.ID] = engine.Order{Epoch: p.record.Epoch, Sent: p.now}

@@ -1,6 +1,7 @@
 package converge
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -104,8 +105,12 @@ func (p *pass) tendReboots() {
 	}); len(r.Reboots) == 0 {
 		r.Reboots = nil
 	}
+	rebooting := map[string]bool{}
+	for id := range r.Reboots {
+		rebooting[p.byID[id].Name] = true
+	}
 	for i, w := range p.waits {
-		if w.Reason == engine.AgentAway && slices.ContainsFunc(p.Machines, func(m engine.Machine) bool { return m.Name == w.Machine && r.Reboots[m.ID] != 0 }) {
+		if w.Reason == engine.AgentAway && rebooting[w.Machine] {
 			p.waits[i].Message, p.waits[i].Limit = "it is rebooting, and has not come back yet", rebootTime
 			p.waits[i].Remedy = "Look at the host's console. If it is lost: stockman machine remove " + w.Machine
 		}
@@ -117,16 +122,26 @@ func (p *pass) tendReboots() {
 func (p *pass) withReboot(t target) target {
 	boot := t.Report.Rebooting
 	if slices.Contains(p.record.Unbooted, t.ID) && p.rebootOperation() != nil && !p.onlyMends(t) && !p.isLearner(t) {
-		t.config.Reboot.From = boot.Boot
+		t.boot = boot.Boot
 	}
-	if t.reboots = boot.Boot != 0 && t.config.Reboot.From == boot.Boot && !boot.Due; t.reboots {
+	if t.reboots = boot.Boot != 0 && cmp.Or(t.boot, t.config().Reboot.From) == boot.Boot && !boot.Due; t.reboots {
 		t.current, t.restarts = false, t.Report.Processes
 	}
 	return t
 }
 
+// order is the config to hand out. Most machines only queue for theirs, so an order to reboot is added this late.
+func (t target) order() *engine.Hashed {
+	if t.boot == 0 {
+		return t.hashed
+	}
+	config := *t.config()
+	config.Reboot.From = t.boot
+	return engine.NewHashed(config)
+}
+
 // noteReboot saves the order in a config that is being handed out.
-func (p *pass) noteReboot(m *engine.Machine, config protocol.NodeConfig) {
+func (p *pass) noteReboot(m *engine.Machine, config *protocol.NodeConfig) {
 	if config.Reboot.From == 0 {
 		return
 	}

@@ -2,6 +2,7 @@ package converge
 
 import (
 	"fmt"
+	"net/netip"
 	"path"
 	"slices"
 	"strings"
@@ -21,7 +22,8 @@ func (p *pass) screenMachines() {
 		p.wait(nil, engine.PoolProblem, problem, "See: stockman get machines")
 	}
 	p.awaitSite()
-	owners := p.addressOwners()
+	owners, peers, ranges := p.addressOwners(), p.peers(), p.ownRanges()
+	p.usable = make([]*engine.Machine, 0, len(p.Machines))
 	for i := range p.Machines {
 		m := &p.Machines[i]
 		switch {
@@ -30,8 +32,8 @@ func (p *pass) screenMachines() {
 		case m.Link == engine.LinkUp && !m.Deleting && p.record.Pinned.Programs[m.Report.Host.Arch] == nil && p.Fetching != "":
 			p.wait(m, engine.Transferring, "downloading "+p.Fetching, releaseRemedy)
 		case m.Link == engine.LinkUp:
-			problem := p.unfit(m, owners)
-			if was := p.formerAddress(m); problem == "" && was != "" {
+			problem := p.unfit(m, owners, ranges)
+			if was := formerAddress(m, peers); problem == "" && was != "" {
 				p.moved, problem = append(p.moved, m), fmt.Sprintf("its address has changed to %s, and the cluster knows it as %s", m.Report.Host.Address, was)
 			}
 			if problem == "" && !p.lacksFamily(m) {
@@ -66,14 +68,14 @@ func (p *pass) awaitSite() {
 
 // addressOwners maps each address in the record to its holder.
 func (p *pass) addressOwners() map[string]engine.Peer {
-	owners := map[string]engine.Peer{}
-	for _, peer := range p.peers() {
+	owners, peers := make(map[string]engine.Peer, len(p.Machines)), p.peers()
+	for _, peer := range peers {
 		if p.byID[peer.ID] != nil || !p.lost(nil) {
 			owners[peer.Address] = peer
 		}
 	}
 	// The record has no second addresses. Those that servers report come before any worker's.
-	for _, peer := range p.peers() {
+	for _, peer := range peers {
 		if m := p.byID[peer.ID]; m != nil && m.Link == engine.LinkUp && m.Report.Host.Address6 != "" && owners[m.Report.Host.Address6].ID == "" {
 			owners[m.Report.Host.Address6] = peer
 		}
@@ -90,11 +92,16 @@ func (p *pass) peers() []engine.Peer {
 	return peers
 }
 
+// isPeer reports whether the record names a machine.
+func (p *pass) isPeer(id string) bool {
+	return engine.Has(p.record.Etcd, id) || engine.Has(p.record.APIs, id) || p.record.Member != nil && p.record.Member.Peer.ID == id
+}
+
 const noCNI = "it has no CNI plugins: install containernetworking-plugins"
 
 // unfit says why a connected machine must not be given a config. If it may, it
 // claims its address in owners.
-func (p *pass) unfit(m *engine.Machine, owners map[string]engine.Peer) string {
+func (p *pass) unfit(m *engine.Machine, owners map[string]engine.Peer, ranges []netip.Prefix) string {
 	host := m.Report.Host
 	switch {
 	case m.Report.Cluster != "" && m.Report.Cluster != p.record.ID:
@@ -108,12 +115,12 @@ func (p *pass) unfit(m *engine.Machine, owners map[string]engine.Peer) string {
 	case host.CNIDir == "" && !fresh(m): // preflight may install them
 		return noCNI
 	}
-	return p.unfitAddresses(m, owners)
+	return p.unfitAddresses(m, owners, ranges)
 }
 
 // formerAddress is the one that the record has for a machine, if it now has another.
-func (p *pass) formerAddress(m *engine.Machine) string {
-	for _, peer := range p.peers() {
+func formerAddress(m *engine.Machine, peers []engine.Peer) string {
+	for _, peer := range peers {
 		if peer.ID == m.ID && peer.Address != m.Report.Host.Address {
 			return peer.Address
 		}
@@ -132,7 +139,10 @@ func (p *pass) wanted(role v1.Role) []*engine.Machine {
 	return found
 }
 
-func (p *pass) isUsable(m *engine.Machine) bool { return slices.Contains(p.usable, m) }
+func (p *pass) isUsable(m *engine.Machine) bool {
+	at, found := slices.BinarySearchFunc(p.usable, nameOf(m), func(other *engine.Machine, name string) int { return strings.Compare(other.Name, name) })
+	return found && p.usable[at] == m
+}
 
 // gone reports whether a peer's Machine is being deleted, or has been.
 func (p *pass) gone(peer engine.Peer) bool {

@@ -103,7 +103,7 @@ func (p *pass) repurpose(slot *engine.Slot, m *engine.Machine) bool {
 	case m.Released:
 		return false
 	case !m.Deleting || spent(*slot):
-	case engine.Has(p.peers(), m.ID):
+	case p.isPeer(m.ID):
 		// Others may need the budget before they can take over its roles.
 		return slot.Purpose == engine.ForRestart && m.Link != engine.LinkDown
 	case !p.clearsFirst(m):
@@ -167,13 +167,13 @@ func (p *pass) stillWanted(slot *engine.Slot, m *engine.Machine) bool {
 		return m.Drained
 	case engine.ForRestart:
 	}
-	at := slices.IndexFunc(p.targets, func(t target) bool { return t.Machine == m })
-	if at < 0 || slot.Epoch > 0 && out && !p.isBack(m) {
+	held := p.targetOf(m)
+	if held == nil || slot.Epoch > 0 && out && !p.isBack(m) {
 		return true
 	}
 	// A drained machine is not put back just to be drained again. But nor does it
 	// hold the budget against the machines that its own restart is waiting for.
-	t := p.targets[at]
+	t := *held
 	return slot.Cordoned && len(t.restarts) > 0 && !t.refused() && !p.missedWindow(slot, t) && (p.etcdCanPause(t) && (!t.reboots || !p.isLastAPI(m)) || p.young(*slot))
 }
 

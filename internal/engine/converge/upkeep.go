@@ -29,7 +29,7 @@ func (p *pass) databases() []*engine.Machine {
 
 // full reports whether etcd refuses writes for want of space.
 func (p *pass) full() bool {
-	return slices.ContainsFunc(p.databases(), func(m *engine.Machine) bool { return m.Report.Database.Full() })
+	return slices.ContainsFunc(p.record.Etcd, func(voter engine.Peer) bool { return p.healthy(voter) && p.byID[voter.ID].Report.Database.Full() })
 }
 
 func (p *pass) defragmenting(id string) bool {

@@ -6,7 +6,6 @@ import (
 	v1 "stockman.dev/stockman/api/v1"
 	"stockman.dev/stockman/internal/engine"
 	"stockman.dev/stockman/internal/engine/operation"
-	"stockman.dev/stockman/internal/engine/render"
 )
 
 // A closed window gives out no slot for what the spec asks, and begins no upgrade. A restart
@@ -49,7 +48,7 @@ func (p *pass) operationNeeds(t target) bool {
 // removalAwaitsWindow reports whether a deleted machine, which has no slot, still does its work.
 func (p *pass) removalAwaitsWindow(m *engine.Machine) bool {
 	return p.Window.Closed && p.record.Formed && !m.Forced && p.isUsable(m) &&
-		m.Report.Config != "" && m.Report.Config != render.Empty(p.record).Hash() &&
+		m.Report.Config != "" && m.Report.Config != p.empty().Hash() &&
 		m.Report.Node != nil && m.Report.Node.Ready && !slices.ContainsFunc(m.Report.Processes, failing)
 }
 

@@ -104,16 +104,15 @@ func (m *machine) admit(cluster string, epoch int64) error {
 	return nil
 }
 
-func (w *World) configure(m *machine, given protocol.NodeConfig) error {
+func (w *World) configure(m *machine, work engine.Configure) error {
+	given := work.Config
 	if err := m.admit(given.Cluster, given.Epoch); err != nil {
 		return err
 	}
-	c := &config{NodeConfig: given, hash: given.Hash(), blobs: given.Blobs(), intent: w.wanted()}
+	hashed := work.Hashed()
+	c := &config{NodeConfig: given, hash: hashed.Hash(), hashes: hashed.ProcessHashes(), blobs: given.Blobs(), intent: w.wanted()}
 	if m.held != nil && c.Epoch == m.held.Epoch && c.hash != m.held.hash {
 		return fmt.Errorf("this machine already holds another config of epoch %d", c.Epoch)
-	}
-	for _, p := range c.Processes {
-		c.hashes = append(c.hashes, c.ProcessHash(p))
 	}
 	if m.refused = w.try(m, c); m.refused != nil {
 		return nil

@@ -226,7 +226,7 @@ func (w *World) Do(_ context.Context, action engine.Action) error {
 func (w *World) do(m *machine, work engine.Work) error {
 	switch work := work.(type) {
 	case engine.Configure:
-		return w.order(m, func() error { return w.configure(m, work.Config) })
+		return w.order(m, func() error { return w.configure(m, work) })
 	case engine.ChangeMember:
 		return w.order(m, func() error { return w.changeMember(m, work.Task) })
 	case engine.IssueCert:

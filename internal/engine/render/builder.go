@@ -27,11 +27,12 @@ const loopback = "127.0.0.1"
 
 // builder collects one machine's config.
 type builder struct {
-	config   protocol.NodeConfig
-	dir      string
-	keys     map[engine.KeyUse]engine.Ring
-	programs engine.Programs
-	rounds   map[v1.Service]int
+	config protocol.NodeConfig
+	// etc and certs are the folders in dir, each with its last slash.
+	dir, etc, certs string
+	keys            map[engine.KeyUse]engine.Ring
+	programs        engine.Programs
+	rounds          map[v1.Service]int
 	// signs lists the CAs whose keys the machine holds.
 	signs []engine.KeyUse
 	// dynamic lists the files that programs reread. alsoReads holds, by process, those that
@@ -44,8 +45,9 @@ type builder struct {
 
 func newBuilder(record *engine.Record, dir, arch string) *builder {
 	config := Empty(record)
-	config.Programs = map[string]string{}
-	return &builder{config: config, dir: dir, keys: record.Keys, rounds: record.Rounds, programs: record.Pinned.Programs[arch]}
+	programs := record.Pinned.Programs[arch]
+	config.Programs = make(map[string]string, len(programs))
+	return &builder{config: config, dir: dir, etc: path.Join(dir, "etc") + "/", certs: path.Join(dir, "certs") + "/", keys: record.Keys, rounds: record.Rounds, programs: programs}
 }
 
 // Empty is the config of a machine that should run nothing.
@@ -55,53 +57,70 @@ func Empty(record *engine.Record) protocol.NodeConfig {
 
 // file adds a file in the agent's folder, once, and returns its path.
 func (b *builder) file(name string, content []byte) string {
-	return b.put(protocol.File{Path: path.Join(b.dir, "etc", name), Content: content})
+	return b.put(protocol.File{Path: b.etc + name, Content: content})
+}
+
+// lazyFile is file for one that is asked for many times.
+func (b *builder) lazyFile(name string, content func() []byte) string {
+	for i := range b.config.Files {
+		if held := b.config.Files[i].Path; len(held) == len(b.etc)+len(name) && held[len(b.etc):] == name && held[:len(b.etc)] == b.etc {
+			return held
+		}
+	}
+	return b.file(name, content())
 }
 
 // put adds a file unless its path is taken, and returns that. Files are kept in order of
 // path, since a process's hash covers their order, which must not depend on what else
 // the machine runs.
 func (b *builder) put(f protocol.File) string {
-	if at, found := b.find(f.Path); !found {
+	if at, found := slices.BinarySearchFunc(b.config.Files, f.Path, func(f protocol.File, p string) int { return cmp.Compare(f.Path, p) }); !found {
 		b.config.Files = slices.Insert(b.config.Files, at, f)
 	}
 	return f.Path
 }
 
-func (b *builder) find(path string) (at int, found bool) {
-	return slices.BinarySearchFunc(b.config.Files, path, func(f protocol.File, p string) int { return cmp.Compare(f.Path, p) })
+// reserve makes room for so many files, certificates and processes.
+func (b *builder) reserve(files, certs, processes int) {
+	c := &b.config
+	c.Files, c.Certs, c.Processes = slices.Grow(c.Files, files), slices.Grow(c.Certs, certs), slices.Grow(c.Processes, processes)
 }
 
 // trust adds a ring's certificates.
 func (b *builder) trust(use engine.KeyUse) string {
-	return b.file(string(use)+".crt", b.keys[use].Bundle())
+	return b.lazyFile(string(use)+".crt", func() []byte { return b.keys[use].Bundle() })
 }
 
 // signer adds a ring's active pair.
 func (b *builder) signer(use engine.KeyUse) string {
-	return b.file(string(use)+".signer", b.keys[use].Active().PEM())
+	return b.lazyFile(string(use)+".signer", func() []byte { return b.keys[use].Active().PEM() })
 }
 
 // cert adds a certificate, once, and returns the path of its pair.
 func (b *builder) cert(name string, use engine.KeyUse, request pki.Request) string {
-	request.Life, request.Round = pki.Year, b.rounds[ServiceOf(name)]
-	cert := protocol.Cert{
-		Path: b.certPath(name), Request: request, Authority: string(use), Trust: b.trust(use),
+	cert := protocol.Cert{Path: b.certPath(name), Request: request, Authority: string(use)}
+	for i := range b.config.Certs {
+		if b.config.Certs[i].Path == cert.Path {
+			return cert.Path
+		}
 	}
+	cert.Request.Life, cert.Request.Round, cert.Trust = pki.Year, b.rounds[ServiceOf(name)], b.trust(use)
 	if slices.Contains(b.signs, use) {
 		cert.Signer = b.signer(use)
 	}
-	if !slices.ContainsFunc(b.config.Certs, func(c protocol.Cert) bool { return c.Path == cert.Path }) {
-		b.config.Certs = append(b.config.Certs, cert)
-	}
+	b.config.Certs = append(b.config.Certs, cert)
 	return cert.Path
 }
 
-func (b *builder) certPath(name string) string { return path.Join(b.dir, "certs", name+".pem") }
+func (b *builder) certPath(name string) string { return b.certs + name + ".pem" }
 
 // kubeconfig adds a kubeconfig that names its certificate by path, so that a
 // renewal changes no file.
 func (b *builder) kubeconfig(name, server, cert string) string {
+	return b.lazyFile(name+".kubeconfig", func() []byte { return kubeconfig(name, server, b.trust(engine.ClusterCA), cert) })
+}
+
+func kubeconfig(name, server, trust, cert string) []byte {
 	type cluster struct {
 		Server string `json:"server"`
 		CA     string `json:"certificate-authority"`
@@ -120,7 +139,7 @@ func (b *builder) kubeconfig(name, server, cert string) string {
 		User    user    `json:"user,omitzero"`
 		Context context `json:"context,omitzero"`
 	}
-	return b.file(name+".kubeconfig", protocol.JSON(struct {
+	return protocol.JSON(struct {
 		header
 		Current  string  `json:"current-context"`
 		Clusters []named `json:"clusters"`
@@ -128,10 +147,10 @@ func (b *builder) kubeconfig(name, server, cert string) string {
 		Contexts []named `json:"contexts"`
 	}{
 		header{"v1", "Config"}, name,
-		[]named{{Name: name, Cluster: cluster{server, b.trust(engine.ClusterCA)}}},
+		[]named{{Name: name, Cluster: cluster{server, trust}}},
 		[]named{{Name: name, User: user{cert, cert}}},
 		[]named{{Name: name, Context: context{name, name}}},
-	}))
+	})
 }
 
 // header opens a Kubernetes config file. Such files have types of their own
@@ -150,19 +169,32 @@ func (b *builder) run(p protocol.Process, ours flags, theirs v1.Component) {
 	if p.Program == "" {
 		p.Program = p.Name
 	}
-	all := map[string][]string{}
-	for _, single := range []flags{ours, b.profile[p.Name], theirs.ExtraArgs} {
-		for name, value := range single {
-			all[name] = []string{value}
+	profile := b.profile[p.Name]
+	names := make([]string, 0, len(ours)+len(profile)+len(theirs.ExtraArgs)+len(theirs.RepeatedArgs))
+	for _, single := range []flags{ours, profile, theirs.ExtraArgs} {
+		for name := range single {
+			names = append(names, name)
 		}
 	}
-	maps.Copy(all, theirs.RepeatedArgs)
-	for _, name := range slices.Sorted(maps.Keys(all)) {
-		for _, value := range all[name] {
-			p.Args = append(p.Args, "--"+name+"="+value)
-			if _, held := b.find(value); held && !slices.Contains(b.dynamic, value) {
-				p.Reads = append(p.Reads, value)
+	names = slices.AppendSeq(names, maps.Keys(theirs.RepeatedArgs))
+	slices.Sort(names)
+	p.Args = slices.Grow(p.Args, len(names))
+	give := func(name, value string) {
+		if p.Args = append(p.Args, "--"+name+"="+value); b.holds(value) && !slices.Contains(b.dynamic, value) {
+			p.Reads = append(p.Reads, value)
+		}
+	}
+	for _, name := range slices.Compact(names) {
+		if values, repeated := theirs.RepeatedArgs[name]; repeated {
+			for _, value := range values {
+				give(name, value)
 			}
+		} else if value, given := theirs.ExtraArgs[name]; given {
+			give(name, value)
+		} else if value, given := profile[name]; given {
+			give(name, value)
+		} else {
+			give(name, ours[name])
 		}
 	}
 	for _, variable := range theirs.Env {
@@ -173,6 +205,10 @@ func (b *builder) run(p protocol.Process, ours flags, theirs v1.Component) {
 	b.need(p.Program)
 	b.need(p.Helpers...)
 	b.config.Processes = append(b.config.Processes, p)
+}
+
+func (b *builder) holds(path string) bool {
+	return slices.ContainsFunc(b.config.Files, func(f protocol.File) bool { return f.Path == path })
 }
 
 // need adds those of the named programs that the release has.

@@ -1,6 +1,7 @@
 package render
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 
@@ -37,6 +38,9 @@ type node struct {
 	machine  *engine.Machine
 	host     protocol.Host
 	minor    uint
+	// ranks and readiness hold what route and apiReady have worked out.
+	ranks     map[string]string
+	readiness map[int]*protocol.Endpoint
 }
 
 // Node renders the config of a machine whose link is up. Its epoch is zero.
@@ -44,7 +48,7 @@ func Node(spec *v1.SelfManaged, secrets engine.Secrets, record *engine.Record, m
 	host := m.Report.Host
 	n := node{
 		builder: newBuilder(record, host.Dir, host.Arch), spec: spec, secrets: secrets, settings: SettingsOf(spec, m), record: record, machine: m, host: host,
-		minor: version.MustParseGeneric(record.Pinned.Version).Minor(),
+		minor: version.MustParseGeneric(record.Pinned.Version).Minor(), ranks: map[string]string{}, readiness: map[int]*protocol.Endpoint{},
 	}
 	// A machine that is giving up a role keeps it until the record lets it go.
 	controlPlane, members := m.Roles.Has(v1.RoleControlPlane) || engine.Has(record.APIs, m.ID), n.members()
@@ -54,8 +58,12 @@ func Node(spec *v1.SelfManaged, secrets engine.Secrets, record *engine.Record, m
 	switch {
 	case controlPlane:
 		n.signs = engine.Authorities
+		n.reserve(24, 20, 10)
 	case member || m.Roles.Has(v1.RoleEtcd):
 		n.signs = []engine.KeyUse{engine.EtcdCA}
+		n.reserve(12, 8, 6)
+	default:
+		n.reserve(10, 4, 5)
 	}
 
 	n.userFiles()
@@ -125,14 +133,16 @@ func (n *node) balancer(routes []protocol.Route) {
 // route balances over peers, preferring this machine and then, to spread the
 // load, in an order of the machine's own.
 func (n *node) route(listen int, peers []engine.Peer, port int, health protocol.Endpoint) protocol.Route {
-	rank := func(p engine.Peer) []byte {
+	rank := func(p engine.Peer) string {
 		if p.ID == n.machine.ID {
-			return nil
+			return ""
+		} else if n.ranks[p.Name] == "" {
+			n.ranks[p.Name] = protocol.Hash(n.machine.Name + "/" + p.Name)
 		}
-		return []byte(protocol.Hash(n.machine.Name + "/" + p.Name))
+		return n.ranks[p.Name]
 	}
 	route := protocol.Route{Listen: hostPort(loopback, listen)}
-	for _, peer := range slices.SortedFunc(slices.Values(peers), func(a, b engine.Peer) int { return slices.Compare(rank(a), rank(b)) }) {
+	for _, peer := range slices.SortedFunc(slices.Values(peers), func(a, b engine.Peer) int { return cmp.Compare(rank(a), rank(b)) }) {
 		health.URL = https(peer.Address, port) + "/readyz"
 		route.Backends = append(route.Backends, health)
 	}
@@ -149,8 +159,11 @@ func (n *node) client(name string, port int, request pki.Request) (kubeconfig, c
 // apiReady answers once the API on a local port does. It asks as the kubelet,
 // since a hardened API server answers nobody anonymous.
 func (n *node) apiReady(port int) *protocol.Endpoint {
-	_, cert := n.client(protocol.Kubelet, balancedAPIPort, n.nodeIdentity())
-	return &protocol.Endpoint{URL: https(loopback, port) + "/readyz", Trust: n.trust(engine.ClusterCA), Cert: cert}
+	if n.readiness[port] == nil {
+		_, cert := n.client(protocol.Kubelet, balancedAPIPort, n.nodeIdentity())
+		n.readiness[port] = &protocol.Endpoint{URL: https(loopback, port) + "/readyz", Trust: n.trust(engine.ClusterCA), Cert: cert}
+	}
+	return n.readiness[port]
 }
 
 // Marks are the labels and taints that a machine gives its Node, whatever its cluster's spec.

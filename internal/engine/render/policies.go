@@ -105,7 +105,7 @@ func (n *node) admission(admission v1.Admission) flags {
 	enabled := append([]string{"NodeRestriction"}, admission.EnablePlugins...)
 	for _, p := range plugins {
 		enabled = append(enabled, p.Name)
-		if _, held := n.find(p.Path); held {
+		if n.holds(p.Path) {
 			n.alsoReads[protocol.APIServer] = append(n.alsoReads[protocol.APIServer], p.Path)
 		}
 	}
