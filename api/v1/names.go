@@ -53,3 +53,6 @@ const ClusterNameField = "spec.clusterName"
 
 // MachineObject is how a Wait names a Machine.
 func MachineObject(name string) string { return "machine " + name }
+
+// BastionKeysName is that of the ConfigMap which holds the host keys of a cluster's bastions.
+func BastionKeysName(cluster string) string { return cluster + "-bastion-keys" }

@@ -22,6 +22,10 @@ type State struct {
 	Record *Record
 	// HadRecord is true if the cluster is known to have had one.
 	HadRecord bool
+	// Gap is what the server has missed, if it has been restored. SpecHash is then the
+	// Cluster's, as a backup plan would state it.
+	Gap      protocol.Gap
+	SpecHash string
 	// Seed is a first record, with fresh keys and the pinned release, offered
 	// while there is none. SeedProblem says why there is no seed either.
 	Seed        *Record

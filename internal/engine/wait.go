@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"slices"
 	"time"
 
 	v1 "stockman.dev/stockman/api/v1"
@@ -88,6 +89,11 @@ const NoNetworkPlugin = "NetworkPluginNotReady"
 // Freezes reports whether such a wait stops all work on its cluster.
 func (r Reason) Freezes() bool {
 	return r == RecordMissing || r == RecordUnusable || r == StoreProblem || r == AgentAhead || r == ReleaseMissing
+}
+
+// Holds reports whether a cluster's status shows such a wait.
+func (r Reason) Holds(cluster *v1.Cluster) bool {
+	return slices.ContainsFunc(cluster.Status.WaitingFor, func(w v1.Wait) bool { return w.Reason == string(r) })
 }
 
 func (r Reason) patience() (limit time.Duration, ok bool) {

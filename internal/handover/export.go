@@ -64,7 +64,7 @@ func (s *Server) Export(ctx context.Context, key client.ObjectKey) (*carry.Archi
 	cluster.Status = v1.ClusterStatus{ID: rec.ID, KubernetesVersion: cluster.Status.KubernetesVersion, OCI: cluster.Status.OCI}
 	typed = append(typed, cluster)
 	// The Cluster owns its bastions' keys, which would draw it forward if they came before it.
-	if typed, err = s.existing(ctx, typed, client.ObjectKey{Namespace: key.Namespace, Name: key.Name + "-bastion-keys"}, &corev1.ConfigMap{}); err != nil {
+	if typed, err = s.existing(ctx, typed, client.ObjectKey{Namespace: key.Namespace, Name: v1.BastionKeysName(key.Name)}, &corev1.ConfigMap{}); err != nil {
 		return nil, err
 	}
 	// A recovery key with no Cluster would be deleted.
@@ -91,7 +91,7 @@ func (s *Server) exportable(ctx context.Context, key client.ObjectKey) (*v1.Clus
 		err = fmt.Errorf("cluster %s has local machines, which cannot leave this server's host; restore a snapshot of it on the other server", key.Name)
 	case s.Home.Server == "":
 		err = errors.New(s.Home.NoServer)
-	case slices.ContainsFunc(cluster.Status.WaitingFor, func(w v1.Wait) bool { return w.Reason == string(engine.AgentAhead) }):
+	case engine.AgentAhead.Holds(cluster):
 		err = fmt.Errorf("this server's state of cluster %s is old; first run: stockman take-over %[1]s", key.Name)
 	case busy >= 0:
 		err = fmt.Errorf("machine %s is joining or leaving; let it finish, or remove it", machines[busy].Name)

@@ -83,8 +83,7 @@ func (s Surroundings) Plan(cluster *v1.Cluster, machines []v1.Machine) Changes {
 	p.update()
 	p.remove()
 	// A frozen cluster's spec is older than its machines, and so cannot say which it needs.
-	frozen := slices.ContainsFunc(cluster.Status.WaitingFor, func(w v1.Wait) bool { return w.Reason == string(engine.AgentAhead) })
-	if cluster.Spec.Paused || frozen {
+	if cluster.Spec.Paused || engine.AgentAhead.Holds(cluster) {
 		return Changes{Problems: p.Problems, Awaited: p.Awaited}
 	}
 	for _, g := range groups {

@@ -159,6 +159,14 @@ var episodes = []func(*Story){
 			s.withRecord(old)
 		}
 	},
+	func(s *Story) {
+		s.tell("the server is restored from a backup, and only members' backup plans are newer")
+		s.MissChange(s.rand.Int64N(2))
+		s.tune(pick(s, model.Tunable[1:]))
+		s.run(20)
+		s.tell("the newer state is taken over")
+		s.TakeOver()
+	},
 }
 
 // withRecord runs the server for a while on another record, with work to do.

@@ -97,7 +97,7 @@ func (c *Controller) Add(m manager.Manager) error {
 	return builder.ControllerManagedBy(m).Named("cluster").WithOptions(controller.Options()).
 		For(&v1.Cluster{}).Watches(&v1.Machine{}, controller.ToCluster).Watches(&v1.Operation{}, operationToCluster).
 		Watches(&v1.MachineTemplate{}, controller.ToTemplateUsers(c.cache)).Watches(&v1.Release{}, toClustersOfRelease(c.cache)).
-		Watches(&v1.FleetUpgrade{}, toFollowers(c.cache)).
+		Watches(&v1.FleetUpgrade{}, toFollowers(c.cache), holdsChange).
 		WatchesMetadata(&corev1.Secret{}, handler.EnqueueRequestsFromMapFunc(c.usersOf)).
 		// However a Machine goes, its finalizers stripped too, its tunnel ends.
 		Watches(&v1.Machine{}, handler.Funcs{DeleteFunc: func(_ context.Context, e event.DeleteEvent, _ workqueue.TypedRateLimitingInterface[reconcile.Request]) {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strings"
 	"time"
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -20,7 +21,8 @@ import (
 // world is the real one, for one pass over one cluster.
 type world struct {
 	*Controller
-	cluster    *v1.Cluster
+	cluster *v1.Cluster
+	// machines are sorted by name.
 	machines   []v1.Machine
 	operations []v1.Operation
 	stored     *record.Stored
@@ -37,7 +39,7 @@ type world struct {
 }
 
 func (w *world) machine(name string) *v1.Machine {
-	if at := slices.IndexFunc(w.machines, func(m v1.Machine) bool { return m.Name == name }); at >= 0 {
+	if at, found := slices.BinarySearchFunc(w.machines, name, func(m v1.Machine, name string) int { return strings.Compare(m.Name, name) }); found {
 		return &w.machines[at]
 	}
 	return nil
@@ -91,10 +93,13 @@ func (w *world) Observe(ctx context.Context) (engine.State, error) {
 		}
 		return lingers
 	})
+	// The reports are older than the record, or an agent could seem to be ahead of it.
 	if w.record, err = w.stored.Load(ctx, w.store); err != nil {
 		return s, err
 	}
-	w.notePlans(s.Machines)
+	if s.Gap = w.Gap; s.Gap.Server != "" {
+		s.SpecHash = controller.SpecHash(w.cluster)
+	}
 	// An Operation that was created just before its Cluster may not be in the cache yet.
 	if s.Record = w.record; s.Record == nil && !s.HadRecord {
 		if w.operations, err = listOperations(ctx, w.store, client.ObjectKeyFromObject(w.cluster)); err != nil {

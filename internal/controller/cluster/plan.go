@@ -7,7 +7,6 @@ import (
 	"errors"
 	"net/http"
 	"slices"
-	"strings"
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/equality"
@@ -69,9 +68,10 @@ func (c *Controller) plan(ctx context.Context, user auth.User, key client.Object
 		} else if proposed.Spec.Hosted() != nil {
 			return c.PlanHosted(ctx, user, w.cluster, proposed)
 		}
-		result := plan.Result{Imported: importedSteps(w.cluster, proposed), Paused: proposed.Spec.Paused}
-		if last := len(result.Imported) - 1; strings.HasSuffix(result.Imported[last], nodesUpgraded) {
-			result.Window, result.BeforeWindow = window.Check(proposed, time.Now()).Notice, last
+		steps, upgrades := importedSteps(w.cluster, proposed)
+		result := plan.Result{Imported: steps, Paused: proposed.Spec.Paused}
+		if upgrades {
+			result.Window, result.BeforeWindow = window.Check(proposed, time.Now()).Notice, len(steps)-1
 		}
 		return result, nil
 	}
@@ -139,13 +139,12 @@ func (c *Controller) plan(ctx context.Context, user auth.User, key client.Object
 	return result, nil
 }
 
-const nodesUpgraded = " are upgraded, control planes first"
-
-// importedSteps says what a change to an imported cluster leads to.
-func importedSteps(held, proposed *v1.Cluster) (steps []string) {
+// importedSteps says what a change to an imported cluster leads to, and whether the last
+// of that is an upgrade of its nodes.
+func importedSteps(held, proposed *v1.Cluster) (steps []string, upgrades bool) {
 	switch status := held.Status.Imported; {
 	case status == nil || status.PublicKeyDigest == "":
-		return []string{"nothing happens until its agent is started, with: stockman import " + held.Name}
+		return []string{"nothing happens until its agent is started, with: stockman import " + held.Name}, false
 	case status.Outside || equality.Semantic.DeepEqual(held.Spec.Imported.Agent, proposed.Spec.Imported.Agent):
 	case held.Spec.Imported.ReadOnly:
 		steps = append(steps, "its agent is read-only, and takes the new settings only from another: stockman import "+held.Name)
@@ -153,12 +152,12 @@ func importedSteps(held, proposed *v1.Cluster) (steps []string) {
 		steps = append(steps, "its agent's pods are replaced, each once the new one has connected")
 	}
 	if version := proposed.Spec.KubernetesVersion; version != "" && version != held.Spec.KubernetesVersion {
-		steps = append(steps, "its nodes that are older than "+version+nodesUpgraded)
+		return append(steps, "its nodes that are older than "+version+" are upgraded, control planes first"), true
 	}
 	if steps == nil {
-		return []string{"nothing restarts"}
+		return []string{"nothing restarts"}, false
 	}
-	return steps
+	return steps, false
 }
 
 // admit has the store check a spec and fill in its defaults, as the engine expects.

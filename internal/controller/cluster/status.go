@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -28,14 +29,15 @@ func (w *world) writeStatus(ctx context.Context, pass engine.Pass, now time.Time
 	for _, m := range w.lingering {
 		waits = append(waits, engine.Wait{Reason: engine.HostProblem, Machine: m.Name, Message: m.Problem})
 	}
+	causes := causesIn(waits)
 	for _, observed := range slices.Concat(pass.State.Machines, w.lingering) {
 		m := w.machine(observed.Name)
-		status := machineStatus(m, &observed, waits)
+		status := machineStatus(m, &observed, causes)
 		if pass.State.Record != nil {
 			status.Maintenance = maintenance(pass.State.Record, m.ID())
 		}
 		// A machine that is away has not been judged.
-		if observed.Link == engine.LinkUp && !pass.Decision.Frozen() {
+		if observed.Link == engine.LinkUp && causes.frozen == nil {
 			status.Outdated = pass.Decision.Outdated[m.Name]
 		}
 		if !equality.Semantic.DeepEqual(status, m.Status) {
@@ -69,7 +71,7 @@ func (c conditions) set(kind string, holds, doubt bool, reason, message string) 
 	meta.SetStatusCondition(c.list, metav1.Condition{Type: kind, Status: status, Reason: reason, Message: message, ObservedGeneration: c.generation})
 }
 
-func machineStatus(object *v1.Machine, m *engine.Machine, waits []engine.Wait) v1.MachineStatus {
+func machineStatus(object *v1.Machine, m *engine.Machine, causes causes) v1.MachineStatus {
 	status := *object.Status.DeepCopy()
 	status.ObservedGeneration, status.Components = object.Generation, nil
 	c, unheard := conditions{&status.Conditions, object.Generation}, m.Link == engine.LinkUnknown
@@ -95,7 +97,7 @@ func machineStatus(object *v1.Machine, m *engine.Machine, waits []engine.Wait) v
 	} else {
 		c.set(v1.ConditionAgentConnected, false, unheard, "NotConnected", "")
 	}
-	if wait, waiting := waitOf(m, waits); waiting {
+	if wait := causes.of(m); wait != nil {
 		c.set(v1.ConditionReady, false, unheard, string(wait.Reason), wait.Message)
 	} else {
 		c.set(v1.ConditionReady, true, false, "Ready", "")
@@ -113,26 +115,37 @@ func maintenance(record *engine.Record, id string) *v1.Maintenance {
 	return nil
 }
 
-// waitOf returns what keeps a machine from being Ready.
-func waitOf(m *engine.Machine, waits []engine.Wait) (engine.Wait, bool) {
-	if at := slices.IndexFunc(waits, func(w engine.Wait) bool { return w.Machine == m.Name && w.Reason != engine.ActionFailing }); at >= 0 {
-		return waits[at], true
-	}
-	// A frozen cluster's machines have not been judged at all.
-	if at := slices.IndexFunc(waits, func(w engine.Wait) bool { return w.Reason.Freezes() }); at >= 0 {
-		return waits[at], true
-	}
-	return engine.Wait{}, false
+// causes holds what keeps each machine from being Ready, by its name.
+type causes struct {
+	own map[string]*engine.Wait
+	// frozen stands for all the rest, since a frozen cluster's machines have not been judged at all.
+	frozen *engine.Wait
 }
+
+func causesIn(waits []engine.Wait) causes {
+	c := causes{own: map[string]*engine.Wait{}}
+	for i := range slices.Backward(waits) { // the first counts
+		w := &waits[i]
+		if w.Reason != engine.ActionFailing {
+			c.own[w.Machine] = w
+		}
+		if w.Reason.Freezes() {
+			c.frozen = w
+		}
+	}
+	return c
+}
+
+func (c causes) of(m *engine.Machine) *engine.Wait { return cmp.Or(c.own[m.Name], c.frozen) }
 
 func clusterStatus(cluster *v1.Cluster, pass engine.Pass, started, now time.Time) v1.ClusterStatus {
 	status := *cluster.Status.DeepCopy()
 	status.ObservedGeneration, status.WaitingFor = cluster.Generation, timeWaits(cluster, pass.Decision.Waits, started, now)
 	status.Machines, status.ReadyMachines = int32(len(pass.State.Machines)), 0
-	away, unheard := 0, 0
+	away, unheard, causes := 0, 0, causesIn(pass.Decision.Waits)
 	for i := range pass.State.Machines {
 		m := &pass.State.Machines[i]
-		if _, waiting := waitOf(m, pass.Decision.Waits); !waiting {
+		if causes.of(m) == nil {
 			status.ReadyMachines++
 		}
 		switch m.Link {

@@ -6,14 +6,18 @@ import (
 	"slices"
 	"time"
 
+	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/event"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
+	"sigs.k8s.io/controller-runtime/pkg/predicate"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	v1 "stockman.dev/stockman/api/v1"
 	"stockman.dev/stockman/internal/controller"
 	"stockman.dev/stockman/internal/engine"
 	"stockman.dev/stockman/internal/engine/operation"
+	"stockman.dev/stockman/internal/engine/waves"
 	"stockman.dev/stockman/internal/kubeversion"
 	"stockman.dev/stockman/internal/release"
 	"stockman.dev/stockman/internal/window"
@@ -47,6 +51,11 @@ func (c *Controller) newerPatch(ctx context.Context, cluster *v1.Cluster, pinned
 	}
 	return newest, nil
 }
+
+// holdsChange passes over the many writes of a FleetUpgrade's status that change no hold.
+var holdsChange = builder.WithPredicates(predicate.Funcs{UpdateFunc: func(e event.UpdateEvent) bool {
+	return !waves.SameHolds(e.ObjectOld.(*v1.FleetUpgrade), e.ObjectNew.(*v1.FleetUpgrade))
+}})
 
 // toFollowers maps a FleetUpgrade to the clusters whose patches it may have held.
 func toFollowers(cache client.Reader) handler.EventHandler {

@@ -71,7 +71,7 @@ func (b bastionMemory) prefix() string {
 
 // read returns the ConfigMap, which may not exist yet, and the bastion's key.
 func (b bastionMemory) read(ctx context.Context) (*corev1.ConfigMap, string, error) {
-	keys := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: b.m.Namespace, Name: b.m.Spec.ClusterName + "-bastion-keys"}}
+	keys := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: b.m.Namespace, Name: v1.BastionKeysName(b.m.Spec.ClusterName)}}
 	err := client.IgnoreNotFound(b.r.store.Get(ctx, client.ObjectKeyFromObject(keys), keys))
 	for line := range strings.Lines(keys.Data[knownHosts]) {
 		if key, ok := strings.CutPrefix(line, b.prefix()); ok {

@@ -208,7 +208,7 @@ func (p *pass) noAgentAhead() bool {
 	for _, m := range p.Machines {
 		// Deleting a worker is the way out if its claim is false.
 		dismissed := m.Deleting && !m.Roles.Has(v1.RoleEtcd) && !m.Roles.Has(v1.RoleControlPlane)
-		if m.Link == engine.LinkUp && m.Report.Cluster == p.record.ID && m.Report.Epoch > p.record.Epoch && !dismissed {
+		if m.Link == engine.LinkUp && m.Report.Cluster == p.record.ID && (m.Report.Epoch > p.record.Epoch || p.planIsAhead(&m)) && !dismissed {
 			ahead = append(ahead, m.Name)
 		}
 	}
@@ -218,6 +218,14 @@ func (p *pass) noAgentAhead() bool {
 			"This server's state is old, or a second server has a copy of it. Once no other runs: stockman take-over "+p.Name)
 	}
 	return len(ahead) == 0
+}
+
+// planIsAhead reports whether a connected member holds a backup plan that this server knows
+// nothing of. That is the only sign of a change that reached none of the machines which it
+// knows, such as a new worker, or that needed no config.
+func (p *pass) planIsAhead(m *engine.Machine) bool {
+	plan := m.Report.Backup
+	return plan != nil && m.Roles.Has(v1.RoleEtcd) && (plan.Epoch > p.record.Epoch || p.Gap.Hides(plan, p.record.Epoch, p.SpecHash))
 }
 
 // awaitUnheard calls off the pass's work while a machine may be about to

@@ -46,6 +46,23 @@ func TestAnOldRecordChangesNothing(t *testing.T) {
 	})
 }
 
+func TestAServerThatHasMissedOnlyABackupPlanChangesNothing(t *testing.T) {
+	for configs := range int64(2) {
+		forSeeds(t, 2, func(c cluster) {
+			c.create("ec1 w2")
+			c.unchanged(model.OneHistory, func() {
+				c.MissChange(configs)
+				c.SetArgs(protocol.Kubelet, tuned)
+				c.run(60)
+			})
+			c.waitsFor("", engine.AgentAhead, "ec1")
+			c.TakeOver()
+			c.settle()
+			c.equal("restarts", c.Restarts(), "ec1/kubelet w2/kubelet")
+		})
+	}
+}
+
 func TestAWorkerThatClaimsToBeAheadCanBeDeleted(t *testing.T) {
 	forSeeds(t, 2, func(c cluster) {
 		c.create("ec1 w2")

@@ -31,6 +31,8 @@ type machine struct {
 	blobs  map[string]int
 	certs  map[certKey]bool
 	member *member
+	// plan is its backup plan, if the server has missed that.
+	plan *protocol.BackupReport
 
 	// applied is the latest config that had all its programs and certificates.
 	applied   *config

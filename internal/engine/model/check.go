@@ -131,6 +131,7 @@ func (w *World) checkEffect(action engine.Action) {
 	if _, renews := action.Work.(engine.IssueCert); w.paused && !w.deleting && !renews && !w.fencing(action) {
 		w.violate(Intent, "a paused cluster was made to %s", action.Reason)
 	}
+	w.checkPlans(action)
 	if w.judge.settledFor > quietAfter {
 		w.violate(Quiet, "a settled cluster was made to %s", action.Reason)
 	}

@@ -17,7 +17,7 @@ import (
 func Adopt(now time.Time, s engine.State, decide func(time.Time, engine.State) engine.Decision) *World {
 	w := New(1, decide)
 	w.began, w.spec, w.record, w.hadRecord = now.Unix(), s.Spec, s.Record.Clone(), true
-	w.version, w.secrets = s.Version, s.Secrets
+	w.version, w.secrets, w.life = s.Version, s.Secrets, life{s.Gap, s.SpecHash}
 	for _, r := range s.Requests {
 		if w.requests = append(w.requests, &request{Request: r}); r.Restore != nil {
 			w.Suppose(r.Restore.SnapshotName)
@@ -49,6 +49,7 @@ func Adopt(now time.Time, s engine.State, decide func(time.Time, engine.State) e
 
 func (w *World) adoptMachine(m *machine, report *protocol.Report) {
 	m.Link, m.Report, m.host, m.members, m.node, m.system = engine.LinkUp, report, report.Host, report.Members, report.Node, report.System
+	m.plan = report.Backup // which the engine is to judge, as a preview heeds no check
 	if report.Node != nil {
 		w.nodes[m.NodeName] = &node{ready: true, marks: report.Node.Applied}
 	}

@@ -13,7 +13,7 @@ func (w *World) report(m *machine) *protocol.Report {
 	r := &w.draft
 	*r = protocol.Report{
 		Host: m.host, Members: m.members, Node: m.node, System: m.system, Refused: m.refused, Processes: r.Processes[:0],
-		Survey: w.surveyResult(m), EtcdData: m.member != nil, Database: w.database(m), Snapshot: w.snapshotResult(m), Prepared: w.prepared(m),
+		Survey: w.surveyResult(m), EtcdData: m.member != nil, Database: w.database(m), Snapshot: w.snapshotResult(m), Prepared: w.prepared(m), Backup: m.plan,
 	}
 	if m.held != nil {
 		w.reportConfig(m, r)
@@ -56,7 +56,7 @@ func sameReport(a, b *protocol.Report) bool {
 		slices.Equal(a.Processes, b.Processes) && slices.Equal(a.Members, b.Members) && slices.Equal(a.MissingBlobs, b.MissingBlobs) &&
 		slices.EqualFunc(a.WantedCerts, b.WantedCerts, func(a, b protocol.WantedCert) bool { return a.Path == b.Path }) &&
 		same(a.Node, b.Node) && same(a.System, b.System) && same(a.Refused, b.Refused) && same(a.External, b.External) && same(a.Snapshot, b.Snapshot) &&
-		sameDatabase(a.Database, b.Database) &&
+		sameDatabase(a.Database, b.Database) && a.Backup == b.Backup &&
 		(a.Survey == b.Survey || reflect.DeepEqual(a.Survey, b.Survey)) && (a.Prepared == b.Prepared || reflect.DeepEqual(a.Prepared, b.Prepared))
 }
 

@@ -99,6 +99,7 @@ type World struct {
 	draft protocol.Report
 
 	server server
+	life   life
 	judge  judge
 	log    []Effect
 }
@@ -159,6 +160,7 @@ func (w *World) Observe(context.Context) (engine.State, error) {
 
 func (w *World) observe() engine.State {
 	s := engine.State{Name: "model", Spec: w.spec, Secrets: w.secrets, Deleting: w.deleting, Paused: w.paused, Window: w.window, HadRecord: w.hadRecord, Site: w.site}
+	s.Gap, s.SpecHash = w.life.gap, w.life.specHash
 	s.Machines = make([]engine.Machine, 0, len(w.machines))
 	for _, m := range w.machines {
 		seen := m.Machine

@@ -27,6 +27,9 @@ var upgrade = []Step{
 // NextVersion returns the version, or only the minor, that a cluster moves to next
 // on its way to the wanted one. It is empty if there is nowhere to go.
 func NextVersion(pinned, wanted string) string {
+	if wanted == "" || wanted == pinned {
+		return ""
+	}
 	from, _ := kubeversion.Parse(pinned) // a record's version has been checked
 	switch to, err := kubeversion.Parse(wanted); {
 	case err != nil || to.Compare(from) <= 0:

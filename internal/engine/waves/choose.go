@@ -139,15 +139,30 @@ func holders(u *v1.FleetUpgrade, all []v1.FleetUpgrade) map[string]string {
 // take the very patch that had halted an earlier wave.
 func HoldsPatches(upgrades []v1.FleetUpgrade, c *v1.Cluster) bool {
 	for i := range upgrades {
-		for _, wave := range upgrades[i].Status.Waves {
-			if upgrades[i].DeletionTimestamp == nil && slices.ContainsFunc(wave.Clusters, func(m v1.FleetMember) bool {
-				return m.UID == c.UID && (m.Phase == v1.MemberPending || m.Phase == v1.MemberFailed) && kubeversion.IsMinorOf(c.Spec.KubernetesVersion, m.ToVersion)
-			}) {
+		for _, m := range holding(&upgrades[i]) {
+			if m.UID == c.UID && kubeversion.IsMinorOf(c.Spec.KubernetesVersion, m.ToVersion) {
 				return true
 			}
 		}
 	}
 	return false
+}
+
+// SameHolds reports whether two states of an upgrade hold the patches of the same clusters.
+func SameHolds(a, b *v1.FleetUpgrade) bool {
+	return slices.EqualFunc(holding(a), holding(b), func(a, b *v1.FleetMember) bool { return a.UID == b.UID && a.ToVersion == b.ToVersion })
+}
+
+// holding lists the members whose patches an upgrade may hold.
+func holding(u *v1.FleetUpgrade) (members []*v1.FleetMember) {
+	for _, wave := range u.Status.Waves {
+		for i := range wave.Clusters {
+			if m := &wave.Clusters[i]; u.DeletionTimestamp == nil && (m.Phase == v1.MemberPending || m.Phase == v1.MemberFailed) {
+				members = append(members, m)
+			}
+		}
+	}
+	return members
 }
 
 // Tally counts an upgrade's clusters by phase.

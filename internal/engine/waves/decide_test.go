@@ -188,8 +188,11 @@ func TestAClusterThatFollowsItsMinorWaitsForItsTurn(t *testing.T) {
 	if w.runUntil(v1.FleetHalted); !held("v1.34") || held("v1.33") {
 		t.Error("only the patches of the fleet's minor are to be held")
 	}
-	w.u.Spec.SkipClusterNames = []string{"c"}
-	if w.step(0); held("v1.34") {
-		t.Error("one that is skipped is held")
+	before := w.u.DeepCopy()
+	if w.u.Spec.SkipClusterNames = []string{"c"}; !SameHolds(before, w.u) {
+		t.Error("a write that changes no hold would wake clusters")
+	}
+	if w.step(0); held("v1.34") || SameHolds(before, w.u) {
+		t.Error("one that is skipped is held, or is not woken")
 	}
 }
