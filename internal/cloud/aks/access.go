@@ -17,6 +17,7 @@ import (
 	"github.com/google/uuid"
 
 	"stockman.dev/stockman/internal/cloud"
+	"stockman.dev/stockman/internal/optional"
 )
 
 // These IDs are the same in every tenant of every one of Azure's clouds.
@@ -33,7 +34,7 @@ const assignmentsPath = "/providers/Microsoft.Authorization/roleAssignments"
 
 // Token implements cloud.Driver. It never falls back on a cluster's static credentials.
 func (d *driver) Token(ctx context.Context, t cloud.Target, state *cloud.State) (string, time.Time, error) {
-	if o, _ := state.Detail.(*observed); o != nil && o.cluster != nil && !val(o.entra().Managed) {
+	if o, _ := state.Detail.(*observed); o != nil && o.cluster != nil && !optional.Value(o.entra().Managed) {
 		return "", time.Time{}, cloud.Invalid.Mark(errors.New("the cluster has no managed Entra ID integration, so it takes no short-lived token; " +
 			"set spec.aks.aadProfile to {} to turn that on, which cannot be undone, or install its agent with stockman import"))
 	}
@@ -45,7 +46,9 @@ func (d *driver) Token(ctx context.Context, t cloud.Target, state *cloud.State) 
 	return token.Token, token.ExpiresOn, explain(err)
 }
 
-func (o *observed) entra() sdk.ManagedClusterAADProfile { return val(o.cluster.Properties.AADProfile) }
+func (o *observed) entra() sdk.ManagedClusterAADProfile {
+	return optional.Value(o.cluster.Properties.AADProfile)
+}
 
 // managesEntra is false for an adopted cluster, unless its spec asks.
 func (s site) managesEntra() bool { return !s.spec.Adopt || s.spec.AADProfile != nil }
@@ -89,16 +92,16 @@ func (s site) subnetAssignment() ref { return s.assignmentRef(s.subnetID(), netw
 
 // inSubnet reports whether the spec names a subnet that the cluster really uses.
 func (o *observed) inSubnet() bool {
-	return o.spec.Subnet != nil && slices.ContainsFunc(o.nodes, func(p pool) bool { return strings.EqualFold(val(p.VnetSubnetID), o.subnetID()) })
+	return o.spec.Subnet != nil && slices.ContainsFunc(o.nodes, func(p pool) bool { return strings.EqualFold(optional.Value(p.VnetSubnetID), o.subnetID()) })
 }
 
 // readGrants finds those that are lacking. One that is inherited, or held through a group, will do.
 func (o *observed) readGrants(ctx context.Context) error {
 	var needed []grant
-	if own := val(val(o.cluster.Identity).PrincipalID); own != "" && o.inSubnet() && !o.spec.Adopt {
+	if own := optional.Value(optional.Value(o.cluster.Identity).PrincipalID); own != "" && o.inSubnet() && !o.spec.Adopt {
 		needed = append(needed, grant{"subnet " + o.spec.Subnet.Name, "make the cluster a Network Contributor", o.subnetAssignment(), networkRole, own})
 	}
-	if o.managesEntra() && val(o.entra().EnableAzureRBAC) {
+	if o.managesEntra() && optional.Value(o.entra().EnableAzureRBAC) {
 		caller, err := o.caller(ctx)
 		if err != nil {
 			return err
@@ -129,9 +132,9 @@ func (p *plan) access() {
 		})
 	}
 
-	have, groups := p.entra(), val(p.spec.AADProfile).AdminGroupObjectIDs
+	have, groups := p.entra(), optional.Value(p.spec.AADProfile).AdminGroupObjectIDs
 	// An adopted cluster that has Entra ID keeps its way of authorising.
-	if p.managesEntra() && (!val(have.Managed) || !p.spec.Adopt && !val(have.EnableAzureRBAC)) {
+	if p.managesEntra() && (!optional.Value(have.Managed) || !p.spec.Adopt && !optional.Value(have.EnableAzureRBAC)) {
 		gone := azcore.NullValue[*string]()
 		p.set("turn on Entra ID and Azure RBAC", sdk.ManagedClusterProperties{AADProfile: &sdk.ManagedClusterAADProfile{
 			Managed: new(true), EnableAzureRBAC: new(true), ClientAppID: gone, ServerAppID: gone, ServerAppSecret: gone,
@@ -142,7 +145,7 @@ func (p *plan) access() {
 		p.set("set its admin groups to "+cmp.Or(strings.Join(groups, ", "), "none"),
 			sdk.ManagedClusterProperties{AADProfile: &sdk.ManagedClusterAADProfile{AdminGroupObjectIDs: ptrs(groups)}})
 	}
-	if want := p.spec.DisableLocalAccounts; want != nil && *want != val(p.cluster.Properties.DisableLocalAccounts) {
+	if want := p.spec.DisableLocalAccounts; want != nil && *want != optional.Value(p.cluster.Properties.DisableLocalAccounts) {
 		p.set(fmt.Sprintf("turn %s local accounts", onOff(!*want)), sdk.ManagedClusterProperties{DisableLocalAccounts: want})
 	}
 }

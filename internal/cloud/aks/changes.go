@@ -11,6 +11,7 @@ import (
 	sdk "github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/containerservice/armcontainerservice/v6"
 
 	"stockman.dev/stockman/internal/cloud"
+	"stockman.dev/stockman/internal/optional"
 )
 
 const routingAddon = "httpApplicationRouting"
@@ -30,7 +31,7 @@ func (d *driver) Changes(t cloud.Target, state *cloud.State) []cloud.Change {
 		p.create()
 		return append(p.changes, p.refusals...)
 	}
-	if have := val(p.cluster.Location); !strings.EqualFold(have, p.spec.Location) {
+	if have := optional.Value(p.cluster.Location); !strings.EqualFold(have, p.spec.Location) {
 		p.refuse("cluster", "move to "+p.spec.Location, fmt.Sprintf("it is in %s, and AKS cannot move it; make a Cluster with that location", have))
 		return p.refusals
 	}
@@ -82,12 +83,12 @@ func publicRanges(cidrs []string) (ranges []string) {
 }
 
 func (p *plan) endpoint() {
-	have, want := val(p.cluster.Properties.APIServerAccessProfile), publicRanges(p.spec.EndpointAccess.PublicCIDRs)
+	have, want := optional.Value(p.cluster.Properties.APIServerAccessProfile), publicRanges(p.spec.EndpointAccess.PublicCIDRs)
 	if len(p.spec.EndpointAccess.PublicCIDRs) == 0 || cloud.SameSet(publicRanges(vals(have.AuthorizedIPRanges)), want) {
 		return
 	}
 	action := "allow its API to " + cmp.Or(strings.Join(want, ", "), "all addresses")
-	if val(have.EnablePrivateCluster) {
+	if optional.Value(have.EnablePrivateCluster) {
 		p.refuse("cluster", action, "a private cluster has no public address; remove endpointAccess.publicCIDRs")
 		return
 	}
@@ -107,17 +108,17 @@ func (p *plan) settings() {
 		}
 		p.add("cluster", "tags: "+diff.String(), p.update(p.clusterID(), sdk.ManagedCluster{Tags: patch}))
 	}
-	if want := sdk.ManagedClusterSKUTier(p.spec.Tier); want != "" && want != val(val(p.cluster.SKU).Tier) {
+	if want := sdk.ManagedClusterSKUTier(p.spec.Tier); want != "" && want != optional.Value(optional.Value(p.cluster.SKU).Tier) {
 		p.add("cluster", "move to the "+p.spec.Tier+" tier", p.update(p.clusterID(), sdk.ManagedCluster{SKU: &sdk.ManagedClusterSKU{Tier: &want}}))
 	}
-	if want := p.spec.HTTPApplicationRouting; want != nil && *want != val(p.addon(routingAddon).Enabled) {
+	if want := p.spec.HTTPApplicationRouting; want != nil && *want != optional.Value(p.addon(routingAddon).Enabled) {
 		p.setAddon("turn "+onOff(*want)+" HTTP application routing", routingAddon, sdk.ManagedClusterAddonProfile{Enabled: want})
 	}
 }
 
 func (o *observed) addon(name string) sdk.ManagedClusterAddonProfile {
 	all := o.cluster.Properties.AddonProfiles
-	return val(all[spelling(all, name)])
+	return optional.Value(all[spelling(all, name)])
 }
 
 func (p *plan) setAddon(action, name string, sparse sdk.ManagedClusterAddonProfile) {
@@ -154,35 +155,35 @@ func (p *plan) refuseFixed(object, remedy string, fields []fixed) {
 
 func (p *plan) fixedSettings() {
 	have, spec := p.cluster.Properties, p.spec
-	network, wantNetwork := val(have.NetworkProfile), spec.NetworkProfile
-	linux, wantLinux := val(have.LinuxProfile), val(spec.LinuxProfile)
+	network, wantNetwork := optional.Value(have.NetworkProfile), spec.NetworkProfile
+	linux, wantLinux := optional.Value(have.LinuxProfile), optional.Value(spec.LinuxProfile)
 	var key, subnet, private string
-	if keys := val(linux.SSH).PublicKeys; len(keys) > 0 {
-		key = val(keys[0].KeyData)
+	if keys := optional.Value(linux.SSH).PublicKeys; len(keys) > 0 {
+		key = optional.Value(keys[0].KeyData)
 	}
 	if p.inSubnet() {
 		subnet = p.subnetID()
 	} else if len(p.nodes) > 0 {
-		subnet = val(p.nodes[0].VnetSubnetID)
+		subnet = optional.Value(p.nodes[0].VnetSubnetID)
 	}
 	if want, given := spec.Private(); given {
 		private = fmt.Sprint(want)
 	}
 	p.refuseFixed("cluster", "make another cluster", []fixed{
-		{"endpointAccess.private", fmt.Sprint(val(val(have.APIServerAccessProfile).EnablePrivateCluster)), private},
-		{"dnsPrefix", val(have.DNSPrefix), spec.DNSPrefix},
-		{"nodeResourceGroup", val(have.NodeResourceGroup), spec.NodeResourceGroup},
-		{"userAssignedIdentityID", strings.Join(slices.Collect(maps.Keys(val(p.cluster.Identity).UserAssignedIdentities)), ", "), spec.UserAssignedIdentityID},
+		{"endpointAccess.private", fmt.Sprint(optional.Value(optional.Value(have.APIServerAccessProfile).EnablePrivateCluster)), private},
+		{"dnsPrefix", optional.Value(have.DNSPrefix), spec.DNSPrefix},
+		{"nodeResourceGroup", optional.Value(have.NodeResourceGroup), spec.NodeResourceGroup},
+		{"userAssignedIdentityID", strings.Join(slices.Collect(maps.Keys(optional.Value(p.cluster.Identity).UserAssignedIdentities)), ", "), spec.UserAssignedIdentityID},
 		{"subnet", subnet, p.subnetID()},
-		{"linuxProfile.adminUsername", val(linux.AdminUsername), wantLinux.AdminUsername},
+		{"linuxProfile.adminUsername", optional.Value(linux.AdminUsername), wantLinux.AdminUsername},
 		{"linuxProfile.sshPublicKey", strings.TrimSpace(key), strings.TrimSpace(wantLinux.SSHPublicKey)},
-		{"networkProfile.networkPlugin", string(val(network.NetworkPlugin)), wantNetwork.NetworkPlugin},
-		{"networkProfile.networkPluginMode", string(val(network.NetworkPluginMode)), wantNetwork.NetworkPluginMode},
-		{"networkProfile.networkPolicy", string(cmp.Or(val(network.NetworkPolicy), sdk.NetworkPolicyNone)), wantNetwork.NetworkPolicy},
-		{"networkProfile.podCIDR", val(network.PodCidr), wantNetwork.PodCIDR},
-		{"networkProfile.serviceCIDR", val(network.ServiceCidr), wantNetwork.ServiceCIDR},
-		{"networkProfile.dnsServiceIP", val(network.DNSServiceIP), wantNetwork.DNSServiceIP},
-		{"networkProfile.loadBalancerSKU", string(val(network.LoadBalancerSKU)), wantNetwork.LoadBalancerSKU},
-		{"networkProfile.outboundType", string(val(network.OutboundType)), wantNetwork.OutboundType},
+		{"networkProfile.networkPlugin", string(optional.Value(network.NetworkPlugin)), wantNetwork.NetworkPlugin},
+		{"networkProfile.networkPluginMode", string(optional.Value(network.NetworkPluginMode)), wantNetwork.NetworkPluginMode},
+		{"networkProfile.networkPolicy", string(cmp.Or(optional.Value(network.NetworkPolicy), sdk.NetworkPolicyNone)), wantNetwork.NetworkPolicy},
+		{"networkProfile.podCIDR", optional.Value(network.PodCidr), wantNetwork.PodCIDR},
+		{"networkProfile.serviceCIDR", optional.Value(network.ServiceCidr), wantNetwork.ServiceCIDR},
+		{"networkProfile.dnsServiceIP", optional.Value(network.DNSServiceIP), wantNetwork.DNSServiceIP},
+		{"networkProfile.loadBalancerSKU", string(optional.Value(network.LoadBalancerSKU)), wantNetwork.LoadBalancerSKU},
+		{"networkProfile.outboundType", string(optional.Value(network.OutboundType)), wantNetwork.OutboundType},
 	})
 }

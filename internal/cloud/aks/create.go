@@ -12,6 +12,7 @@ import (
 
 	v1 "stockman.dev/stockman/api/v1"
 	"stockman.dev/stockman/internal/cloud"
+	"stockman.dev/stockman/internal/optional"
 )
 
 // maxNodeGroup and maxDNSPrefix are AKS's limits on the length of those names.
@@ -46,7 +47,7 @@ func (p *plan) create() {
 			p.add("pool "+pool.Name, "add", nil)
 		}
 	}
-	if val(p.spec.Monitoring).Enabled {
+	if optional.Value(p.spec.Monitoring).Enabled {
 		p.add("cluster", "turn on monitoring", nil)
 	}
 }
@@ -67,13 +68,13 @@ func (p *plan) newCluster(first v1.AKSPool) (sdk.ManagedCluster, error) {
 	spec := p.spec
 	private, _ := spec.Private()
 	properties := &sdk.ManagedClusterProperties{
-		KubernetesVersion:      opt(bare(version)),
+		KubernetesVersion:      optional.Of(bare(version)),
 		DNSPrefix:              new(cmp.Or(spec.DNSPrefix, strings.Trim(strings.ReplaceAll(p.name[:min(len(p.name), maxDNSPrefix)], "_", "-"), "-"))),
-		NodeResourceGroup:      opt(spec.NodeResourceGroup),
+		NodeResourceGroup:      optional.Of(spec.NodeResourceGroup),
 		EnableRBAC:             new(true),
-		AADProfile:             &sdk.ManagedClusterAADProfile{Managed: new(true), EnableAzureRBAC: new(true), AdminGroupObjectIDs: ptrs(val(spec.AADProfile).AdminGroupObjectIDs)},
+		AADProfile:             &sdk.ManagedClusterAADProfile{Managed: new(true), EnableAzureRBAC: new(true), AdminGroupObjectIDs: ptrs(optional.Value(spec.AADProfile).AdminGroupObjectIDs)},
 		DisableLocalAccounts:   cmp.Or(spec.DisableLocalAccounts, new(true)),
-		APIServerAccessProfile: &sdk.ManagedClusterAPIServerAccessProfile{EnablePrivateCluster: opt(private)},
+		APIServerAccessProfile: &sdk.ManagedClusterAPIServerAccessProfile{EnablePrivateCluster: optional.Of(private)},
 		NetworkProfile:         newNetwork(spec.NetworkProfile),
 		AgentPoolProfiles:      []*sdk.ManagedClusterAgentPoolProfile{profile},
 	}
@@ -90,7 +91,7 @@ func (p *plan) newCluster(first v1.AKSPool) (sdk.ManagedCluster, error) {
 			SSH:           &sdk.SSHConfiguration{PublicKeys: []*sdk.SSHPublicKey{{KeyData: new(strings.TrimSpace(linux.SSHPublicKey))}}},
 		}
 	}
-	if val(spec.HTTPApplicationRouting) {
+	if optional.Value(spec.HTTPApplicationRouting) {
 		properties.AddonProfiles = map[string]*sdk.ManagedClusterAddonProfile{routingAddon: {Enabled: new(true)}}
 	}
 
@@ -122,15 +123,15 @@ func newNetwork(spec v1.AKSNetworkProfile) *sdk.NetworkProfile {
 	}
 	network := &sdk.NetworkProfile{
 		NetworkPlugin:     new(sdk.NetworkPlugin(spec.NetworkPlugin)),
-		NetworkPluginMode: opt(sdk.NetworkPluginMode(spec.NetworkPluginMode)),
-		NetworkPolicy:     opt(sdk.NetworkPolicy(spec.NetworkPolicy)),
-		PodCidr:           opt(spec.PodCIDR),
-		ServiceCidr:       opt(spec.ServiceCIDR),
-		DNSServiceIP:      opt(spec.DNSServiceIP),
-		LoadBalancerSKU:   opt(sdk.LoadBalancerSKU(spec.LoadBalancerSKU)),
-		OutboundType:      opt(sdk.OutboundType(spec.OutboundType)),
+		NetworkPluginMode: optional.Of(sdk.NetworkPluginMode(spec.NetworkPluginMode)),
+		NetworkPolicy:     optional.Of(sdk.NetworkPolicy(spec.NetworkPolicy)),
+		PodCidr:           optional.Of(spec.PodCIDR),
+		ServiceCidr:       optional.Of(spec.ServiceCIDR),
+		DNSServiceIP:      optional.Of(spec.DNSServiceIP),
+		LoadBalancerSKU:   optional.Of(sdk.LoadBalancerSKU(spec.LoadBalancerSKU)),
+		OutboundType:      optional.Of(sdk.OutboundType(spec.OutboundType)),
 	}
-	if val(network.NetworkPolicy) == sdk.NetworkPolicyCilium {
+	if optional.Value(network.NetworkPolicy) == sdk.NetworkPolicyCilium {
 		network.NetworkDataplane = new(sdk.NetworkDataplaneCilium)
 	}
 	return network

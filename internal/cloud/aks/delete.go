@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"stockman.dev/stockman/internal/cloud"
+	"stockman.dev/stockman/internal/optional"
 )
 
 // Delete implements cloud.Driver. The cluster goes first, since it needs the rest to clean up.
@@ -29,9 +30,9 @@ func (s site) deleteCluster(ctx context.Context) ([]string, error) {
 	if cluster == nil {
 		return nil, err
 	} else if tags := valMap(cluster.Tags); !s.ours(tags) {
-		return nil, s.target.CheckUntagged(val(cluster.ID), tags[cloud.OwnerTag])
+		return nil, s.target.CheckUntagged(optional.Value(cluster.ID), tags[cloud.OwnerTag])
 	}
-	left, phase := []string{"cluster " + s.name}, val(cluster.Properties.ProvisioningState)
+	left, phase := []string{"cluster " + s.name}, optional.Value(cluster.Properties.ProvisioningState)
 	if phase == "Deleting" {
 		return left, nil
 	}
@@ -53,7 +54,7 @@ func (s site) deleteSubnetGrant(ctx context.Context) ([]string, error) {
 	}
 	found, err := get[assignment](ctx, s.session, s.subnetAssignment())
 	// A Cluster that was never made, for naming a subnet that is out of reach, has granted nothing.
-	if cloud.ClassOf(explain(err)) == cloud.Denied && val(s.target.Status.Hosted).CloudID == "" {
+	if cloud.ClassOf(explain(err)) == cloud.Denied && optional.Value(s.target.Status.Hosted).CloudID == "" {
 		return nil, nil
 	} else if found == nil {
 		return nil, err

@@ -10,6 +10,7 @@ import (
 	sdk "github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/containerservice/armcontainerservice/v6"
 
 	"stockman.dev/stockman/internal/cloud"
+	"stockman.dev/stockman/internal/optional"
 )
 
 // Container insights is an add-on, which sends to a workspace whatever the data collection
@@ -91,8 +92,8 @@ func (s site) associationRef() ref {
 
 // sendsTo returns the add-on's workspace, or nothing if it is off.
 func (o *observed) sendsTo() string {
-	if addon := o.addon(monitoringAddon); val(addon.Enabled) {
-		return val(addon.Config[spelling(addon.Config, workspaceKey)])
+	if addon := o.addon(monitoringAddon); optional.Value(addon.Enabled) {
+		return optional.Value(addon.Config[spelling(addon.Config, workspaceKey)])
 	}
 	return ""
 }
@@ -138,7 +139,7 @@ func (p *plan) monitoring() {
 }
 
 func (p *plan) monitoringOn() {
-	id, location := p.workspaceID(), cmp.Or(val(p.logs.workspace).Location, p.spec.Location)
+	id, location := p.workspaceID(), cmp.Or(optional.Value(p.logs.workspace).Location, p.spec.Location)
 	workspace := "workspace " + path.Base(id)
 	switch {
 	case p.logs.workspace != nil:
@@ -158,7 +159,7 @@ func (p *plan) monitoringOn() {
 	}
 
 	at := p.ruleRef(location)
-	if to := val(p.logs.rule).Properties.Destinations.LogAnalytics; len(to) == 0 || !strings.EqualFold(to[0].WorkspaceID, id) {
+	if to := optional.Value(p.logs.rule).Properties.Destinations.LogAnalytics; len(to) == 0 || !strings.EqualFold(to[0].WorkspaceID, id) {
 		p.add("data collection rule "+path.Base(at.id), "send to "+workspace, func(ctx context.Context) error {
 			if found := p.logs.workspace; found != nil && working(found.Properties.ProvisioningState) {
 				return cloud.Busy.Mark(fmt.Errorf("%s is %s", workspace, found.Properties.ProvisioningState))
@@ -166,7 +167,7 @@ func (p *plan) monitoringOn() {
 			return p.put(ctx, at, resource[rule]{Kind: "Linux", Location: location, Tags: p.target.Tags(), Properties: newRule(id)})
 		})
 	}
-	if !strings.EqualFold(val(p.logs.association).Properties.RuleID, at.id) {
+	if !strings.EqualFold(optional.Value(p.logs.association).Properties.RuleID, at.id) {
 		p.add("cluster", "follow that data collection rule", func(ctx context.Context) error {
 			return p.put(ctx, p.associationRef(), resource[association]{Properties: association{at.id}})
 		})

@@ -13,6 +13,7 @@ import (
 
 	v1 "stockman.dev/stockman/api/v1"
 	"stockman.dev/stockman/internal/cloud"
+	"stockman.dev/stockman/internal/optional"
 )
 
 // site is where a Target lies in Azure.
@@ -81,12 +82,12 @@ type pool struct {
 }
 
 func (p pool) version() string {
-	return cloud.Version(val(cmp.Or(p.CurrentOrchestratorVersion, p.OrchestratorVersion)))
+	return cloud.Version(optional.Value(cmp.Or(p.CurrentOrchestratorVersion, p.OrchestratorVersion)))
 }
 
 func (o *observed) version() string {
 	p := o.cluster.Properties
-	return cloud.Version(val(cmp.Or(p.CurrentKubernetesVersion, p.KubernetesVersion)))
+	return cloud.Version(optional.Value(cmp.Or(p.CurrentKubernetesVersion, p.KubernetesVersion)))
 }
 
 func failed(state string) bool  { return state == "Failed" || state == "Canceled" }
@@ -118,16 +119,16 @@ func (o *observed) read(ctx context.Context, state *cloud.State) (err error) {
 		return err
 	}
 	state.Exists, state.Ours = true, o.ours(valMap(o.cluster.Tags))
-	state.CloudID, state.Version = val(o.cluster.ID), o.version()
+	state.CloudID, state.Version = optional.Value(o.cluster.ID), o.version()
 	if !state.Ours && !o.spec.Adopt {
 		return nil
 	}
 
-	phase := val(o.cluster.Properties.ProvisioningState)
+	phase := optional.Value(o.cluster.Properties.ProvisioningState)
 	if err := o.notePhase(ctx, state, "cluster", o.clusterID(), phase); err != nil {
 		return err
 	}
-	stopped := val(val(o.cluster.Properties.PowerState).Code) == sdk.CodeStopped
+	stopped := optional.Value(optional.Value(o.cluster.Properties.PowerState).Code) == sdk.CodeStopped
 	if stopped {
 		state.Busy = "cluster is Stopped"
 		state.Problems = append(state.Problems, "the cluster is stopped; start it with az aks start")
@@ -176,7 +177,7 @@ func (s *session) readFailure(ctx context.Context, id string) (string, error) {
 	if err != nil && cloud.ClassOf(explain(err)) != cloud.Invalid {
 		return "", err
 	}
-	if cause := val(found).Properties.Status.ProvisioningError; cause != nil {
+	if cause := optional.Value(found).Properties.Status.ProvisioningError; cause != nil {
 		return cause.Error(), nil //nolint:nilerr // it is the cloud's account of a failure, and no failure of this read
 	}
 	return "Azure's activity log says why", nil
@@ -189,12 +190,12 @@ func (o *observed) readPools(ctx context.Context, state *cloud.State) error {
 			return err
 		}
 		for _, p := range page.Value {
-			o.nodes = append(o.nodes, pool{val(p.Name), val(p.Properties)})
+			o.nodes = append(o.nodes, pool{optional.Value(p.Name), optional.Value(p.Properties)})
 		}
 	}
 	slices.SortFunc(o.nodes, func(a, b pool) int { return strings.Compare(a.name, b.name) })
 	for _, p := range o.nodes {
-		phase := val(p.ProvisioningState)
+		phase := optional.Value(p.ProvisioningState)
 		state.Pools = append(state.Pools, v1.HostedPoolStatus{Name: p.name, State: phase, KubernetesVersion: p.version(), Count: p.Count})
 		if err := o.notePhase(ctx, state, "pool "+p.name, o.poolID(p.name), phase); err != nil {
 			return err

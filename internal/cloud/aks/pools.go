@@ -12,6 +12,7 @@ import (
 
 	v1 "stockman.dev/stockman/api/v1"
 	"stockman.dev/stockman/internal/cloud"
+	"stockman.dev/stockman/internal/optional"
 )
 
 type poolProperties = sdk.ManagedClusterAgentPoolProfileProperties
@@ -34,7 +35,7 @@ func (p *plan) listed(name string) bool {
 	return listed
 }
 
-func (p pool) mode() v1.AKSPoolMode { return v1.AKSPoolMode(val(p.Mode)) }
+func (p pool) mode() v1.AKSPoolMode { return v1.AKSPoolMode(optional.Value(p.Mode)) }
 
 func (p *plan) diffPools() (add []v1.AKSPool, both []cloud.Pair[v1.AKSPool, pool], remove []pool) {
 	return cloud.DiffPools(p.target, p.spec.Pools, p.nodes, func(have pool) string { return have.name })
@@ -52,7 +53,7 @@ func (p *plan) modes() (modes map[string]v1.AKSPoolMode, sound bool) {
 		if pair.Want.Mode == "" && (!unfit[name] || p.spec.Adopt) {
 			modes[name] = have.mode()
 		}
-		unfit[name] = unfit[name] || val(have.OSType) == sdk.OSTypeWindows || val(have.ScaleSetPriority) == sdk.ScaleSetPrioritySpot
+		unfit[name] = unfit[name] || optional.Value(have.OSType) == sdk.OSTypeWindows || optional.Value(have.ScaleSetPriority) == sdk.ScaleSetPrioritySpot
 	}
 	for _, mode := range modes {
 		sound = sound || mode == v1.AKSPoolModeSystem
@@ -106,9 +107,9 @@ func (p *plan) poolChanges() {
 
 func (p *plan) removePools(remove []pool, add []v1.AKSPool) {
 	// A pool that has failed may be the successor, with no machines to take the pods.
-	broken := slices.IndexFunc(p.nodes, func(have pool) bool { return p.listed(have.name) && failed(val(have.ProvisioningState)) })
+	broken := slices.IndexFunc(p.nodes, func(have pool) bool { return p.listed(have.name) && failed(optional.Value(have.ProvisioningState)) })
 	for _, have := range remove {
-		if broken >= 0 && len(add) == 0 && !failed(val(have.ProvisioningState)) {
+		if broken >= 0 && len(add) == 0 && !failed(optional.Value(have.ProvisioningState)) {
 			p.refuse("pool "+have.name, "remove", fmt.Sprintf("pool %s has failed, and may have no room for its pods; mend or remove that one first", p.nodes[broken].name))
 			continue
 		}
@@ -126,15 +127,15 @@ func (p *plan) newPool(want v1.AKSPool, mode v1.AKSPoolMode, version string) *po
 		Mode:                new(sdk.AgentPoolMode(mode)),
 		Count:               new(want.FirstCount()),
 		VMSize:              new(cmp.Or(want.MachineType, defaultMachineType)),
-		OrchestratorVersion: opt(bare(version)),
-		MaxPods:             opt(want.MaxPods),
-		OSDiskSizeGB:        opt(want.OSDiskSizeGB),
-		OSDiskType:          opt(sdk.OSDiskType(want.OSDiskType)),
+		OrchestratorVersion: optional.Of(bare(version)),
+		MaxPods:             optional.Of(want.MaxPods),
+		OSDiskSizeGB:        optional.Of(want.OSDiskSizeGB),
+		OSDiskType:          optional.Of(sdk.OSDiskType(want.OSDiskType)),
 		OSType:              new(cmp.Or(sdk.OSType(want.OSType), sdk.OSTypeLinux)),
-		ScaleSetPriority:    opt(sdk.ScaleSetPriority(want.ScaleSetPriority)),
+		ScaleSetPriority:    optional.Of(sdk.ScaleSetPriority(want.ScaleSetPriority)),
 		NodeLabels:          ptrMap(want.Labels),
 		NodeTaints:          spellTaints(want.Taints),
-		VnetSubnetID:        opt(p.subnetID()),
+		VnetSubnetID:        optional.Of(p.subnetID()),
 	}
 	if len(want.AvailabilityZones) > 0 {
 		properties.AvailabilityZones = ptrs(want.AvailabilityZones)
@@ -162,7 +163,7 @@ func azures(key string) bool { return strings.HasPrefix(key, "kubernetes.azure.c
 
 // updatePool makes a call of each change, since AKS will not scale and upgrade in one.
 func (p *plan) updatePool(want v1.AKSPool, have pool) {
-	if want.MaxSurge != "" && want.MaxSurge != val(val(have.UpgradeSettings).MaxSurge) {
+	if want.MaxSurge != "" && want.MaxSurge != optional.Value(optional.Value(have.UpgradeSettings).MaxSurge) {
 		p.setPool(have.name, "set maxSurge to "+want.MaxSurge, poolProperties{UpgradeSettings: &sdk.AgentPoolUpgradeSettings{MaxSurge: &want.MaxSurge}})
 	}
 	p.scale(want, have)
@@ -177,18 +178,18 @@ func (p *plan) updatePool(want v1.AKSPool, have pool) {
 	number := func(n int32) string { return strings.TrimPrefix(fmt.Sprint(n), "0") }
 	zones := func(all []string) string { return strings.Join(slices.Sorted(slices.Values(all)), ",") }
 	p.refuseFixed("pool "+have.name, "give the pool a new name, which replaces it", []fixed{
-		{"machineType", val(have.VMSize), want.MachineType},
+		{"machineType", optional.Value(have.VMSize), want.MachineType},
 		{"availabilityZones", zones(vals(have.AvailabilityZones)), zones(want.AvailabilityZones)},
-		{"maxPods", number(val(have.MaxPods)), number(want.MaxPods)},
-		{"osDiskSizeGB", number(val(have.OSDiskSizeGB)), number(want.OSDiskSizeGB)},
-		{"osDiskType", string(val(have.OSDiskType)), want.OSDiskType},
-		{"osType", string(val(have.OSType)), want.OSType},
-		{"scaleSetPriority", string(cmp.Or(val(have.ScaleSetPriority), sdk.ScaleSetPriorityRegular)), want.ScaleSetPriority},
+		{"maxPods", number(optional.Value(have.MaxPods)), number(want.MaxPods)},
+		{"osDiskSizeGB", number(optional.Value(have.OSDiskSizeGB)), number(want.OSDiskSizeGB)},
+		{"osDiskType", string(optional.Value(have.OSDiskType)), want.OSDiskType},
+		{"osType", string(optional.Value(have.OSType)), want.OSType},
+		{"scaleSetPriority", string(cmp.Or(optional.Value(have.ScaleSetPriority), sdk.ScaleSetPriorityRegular)), want.ScaleSetPriority},
 	})
 }
 
 func (p *plan) scale(want v1.AKSPool, have pool) {
-	scaling, count := val(have.EnableAutoScaling), val(have.Count)
+	scaling, count := optional.Value(have.EnableAutoScaling), optional.Value(have.Count)
 	resize := func(to int32) {
 		if to != count {
 			p.setPool(have.name, fmt.Sprintf("resize from %d to %d", count, to), poolProperties{Count: &to})
@@ -196,7 +197,7 @@ func (p *plan) scale(want v1.AKSPool, have pool) {
 		}
 	}
 	if bounds := want.Autoscaling; bounds != nil {
-		if scaling && val(have.MinCount) == bounds.Min && val(have.MaxCount) == bounds.Max {
+		if scaling && optional.Value(have.MinCount) == bounds.Min && optional.Value(have.MaxCount) == bounds.Max {
 			return
 		}
 		// An autoscaler starts only on a pool that is within its bounds.

@@ -8,6 +8,7 @@ import (
 	"pgregory.net/rapid"
 
 	v1 "stockman.dev/stockman/api/v1"
+	"stockman.dev/stockman/internal/optional"
 )
 
 func TestThereIsAlwaysASystemPool(t *testing.T) {
@@ -47,7 +48,7 @@ func TestAnyPoolsBecomeAnyOthers(t *testing.T) {
 			has := w.fake.View("shop").Pools
 			for _, want := range next {
 				got := has[want.Name]
-				if len(has) != len(next) || len(got.Taints) != len(want.Taints) || got.Max != val(want.Autoscaling).Max || want.Autoscaling == nil && got.Count != *want.Count {
+				if len(has) != len(next) || len(got.Taints) != len(want.Taints) || got.Max != optional.Value(want.Autoscaling).Max || want.Autoscaling == nil && got.Count != *want.Count {
 					w.Fatalf("seed %d: want %+v, got %+v", seed, next, has)
 				}
 			}

@@ -9,6 +9,7 @@ import (
 
 	v1 "stockman.dev/stockman/api/v1"
 	"stockman.dev/stockman/internal/cloud"
+	"stockman.dev/stockman/internal/optional"
 )
 
 // maxSkew is how many minor versions a pool may trail its control plane by.
@@ -48,7 +49,7 @@ func (p *plan) upgrade() {
 
 // channel is the one by which AKS itself upgrades the control plane, if any.
 func (o *observed) channel() sdk.UpgradeChannel {
-	channel := val(val(o.cluster.Properties.AutoUpgradeProfile).UpgradeChannel)
+	channel := optional.Value(optional.Value(o.cluster.Properties.AutoUpgradeProfile).UpgradeChannel)
 	if channel == sdk.UpgradeChannelNone || channel == sdk.UpgradeChannelNodeImage {
 		return ""
 	}
@@ -65,9 +66,9 @@ func (o *observed) readPatch(ctx context.Context, state *cloud.State) error {
 		return err
 	}
 	var offered []string
-	for _, upgrade := range val(val(found.Properties).ControlPlaneProfile).Upgrades {
-		if !val(val(upgrade).IsPreview) {
-			offered = append(offered, val(val(upgrade).KubernetesVersion))
+	for _, upgrade := range optional.Value(optional.Value(found.Properties).ControlPlaneProfile).Upgrades {
+		if !optional.Value(optional.Value(upgrade).IsPreview) {
+			offered = append(offered, optional.Value(optional.Value(upgrade).KubernetesVersion))
 		}
 	}
 	state.Patch = cloud.NewestPatch(state.Version, offered)

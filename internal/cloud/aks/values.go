@@ -7,27 +7,12 @@ import (
 
 	v1 "stockman.dev/stockman/api/v1"
 	"stockman.dev/stockman/internal/cloud"
+	"stockman.dev/stockman/internal/optional"
 )
-
-// val returns what one of the SDK's pointers leads to, or zero.
-func val[T any](p *T) (v T) {
-	if p != nil {
-		v = *p
-	}
-	return v
-}
-
-// opt returns nil for zero, so that it is not sent.
-func opt[T comparable](v T) *T {
-	if v == *new(T) {
-		return nil
-	}
-	return &v
-}
 
 func vals(list []*string) (all []string) {
 	for _, p := range list {
-		all = append(all, val(p))
+		all = append(all, optional.Value(p))
 	}
 	return all
 }
@@ -44,7 +29,7 @@ func ptrs(list []string) []*string {
 func valMap(m map[string]*string) map[string]string {
 	all := map[string]string{}
 	for key, p := range m {
-		all[key] = val(p)
+		all[key] = optional.Value(p)
 	}
 	return all
 }

@@ -20,6 +20,7 @@ import (
 
 	v1 "stockman.dev/stockman/api/v1"
 	"stockman.dev/stockman/internal/cloud"
+	"stockman.dev/stockman/internal/optional"
 )
 
 // The keys of the credentials' Secret. The last is only for temporary credentials.
@@ -78,7 +79,7 @@ func (d *driver) signer(ctx context.Context, region string) (aws.CredentialsProv
 	if role := d.account.Role; role != nil {
 		client := sts.New(sts.Options{Region: region, Credentials: signer, HTTPClient: d.account.HTTP})
 		assumed := stscreds.NewAssumeRoleProvider(client, role.ID, func(o *stscreds.AssumeRoleOptions) {
-			o.RoleSessionName, o.ExternalID, o.Duration = "stockman", optional(d.account.ExternalID), time.Hour
+			o.RoleSessionName, o.ExternalID, o.Duration = "stockman", optional.Of(d.account.ExternalID), time.Hour
 		})
 		signer = aws.NewCredentialsCache(assumed, func(o *aws.CredentialsCacheOptions) { o.ExpiryWindow = 5 * time.Minute })
 	}
@@ -129,15 +130,6 @@ func (*driver) Make(ctx context.Context, change cloud.Change) error {
 
 // madeName names something that is made for a Target. It has the ID in it, as roles are shared by all regions.
 func madeName(t cloud.Target, part string) string { return "stockman-" + t.ID + "-" + part }
-
-// optional is nil for a zero value, which the SDK then leaves out.
-func optional[T comparable](value T) *T {
-	var zero T
-	if value == zero {
-		return nil
-	}
-	return &value
-}
 
 // pages calls get until it gives no token for a next page.
 func pages[T any](get func(token *string) (page []T, next *string, err error)) (all []T, _ error) {

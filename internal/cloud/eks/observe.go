@@ -14,6 +14,7 @@ import (
 
 	v1 "stockman.dev/stockman/api/v1"
 	"stockman.dev/stockman/internal/cloud"
+	"stockman.dev/stockman/internal/optional"
 )
 
 // A survey is a State's Detail.
@@ -186,7 +187,7 @@ func (s *session) readUpdates(ctx context.Context, next update, state *cloud.Sta
 	if next.kind == "" {
 		return nil
 	}
-	pool, object := optional(next.pool), "the cluster"
+	pool, object := optional.Of(next.pool), "the cluster"
 	if pool != nil {
 		object = "pool " + next.pool
 	}

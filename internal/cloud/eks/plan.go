@@ -12,6 +12,7 @@ import (
 
 	v1 "stockman.dev/stockman/api/v1"
 	"stockman.dev/stockman/internal/cloud"
+	"stockman.dev/stockman/internal/optional"
 )
 
 // A plan gathers Changes. One that is not first may refer to what does not exist yet, but only in its call.
@@ -131,7 +132,7 @@ func (p *plan) retag(object string, arn *string, diff cloud.MapDiff) {
 
 // wireVersion turns any spelling into EKS's, such as 1.33.
 func wireVersion(version string) *string {
-	return optional(strings.TrimPrefix(cloud.Minor(version), "v"))
+	return optional.Of(strings.TrimPrefix(cloud.Minor(version), "v"))
 }
 
 func list(values []string) string { return cmp.Or(strings.Join(values, ", "), "none") }

@@ -15,6 +15,7 @@ import (
 
 	v1 "stockman.dev/stockman/api/v1"
 	"stockman.dev/stockman/internal/cloud"
+	"stockman.dev/stockman/internal/optional"
 )
 
 const replaceIt = "give the pool a new name, which replaces it"
@@ -29,7 +30,7 @@ var (
 
 func wireTaints(taints []v1.Taint) (all []types.Taint) {
 	for _, t := range taints {
-		all = append(all, types.Taint{Key: &t.Key, Value: optional(t.Value), Effect: effects[t.Effect]})
+		all = append(all, types.Taint{Key: &t.Key, Value: optional.Of(t.Value), Effect: effects[t.Effect]})
 	}
 	return all
 }
@@ -52,7 +53,7 @@ type bounds struct{ min, max int32 }
 func fixedAt(count int32) bounds { return bounds{count, max(count, 1)} }
 
 func wireTemplate(choice *v1.EKSLaunchTemplate) *types.LaunchTemplateSpecification {
-	wire := &types.LaunchTemplateSpecification{Id: optional(choice.ID)}
+	wire := &types.LaunchTemplateSpecification{Id: optional.Of(choice.ID)}
 	if choice.ID == "" {
 		wire.Name = &choice.Name
 	}

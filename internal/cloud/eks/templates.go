@@ -16,6 +16,7 @@ import (
 
 	v1 "stockman.dev/stockman/api/v1"
 	"stockman.dev/stockman/internal/cloud"
+	"stockman.dev/stockman/internal/optional"
 )
 
 // defaultMachineType is EKS's own default.
@@ -162,8 +163,8 @@ func (s *session) templateData(ctx context.Context, m machine, amiType string) (
 	maps.Copy(tags, m.tags)
 	tags[cloud.OwnerTag] = s.ID
 	data := &types.RequestLaunchTemplateData{
-		InstanceType: types.InstanceType(m.instanceType), ImageId: optional(m.image), KeyName: optional(m.key),
-		UserData: optional(base64.StdEncoding.EncodeToString([]byte(m.userData))),
+		InstanceType: types.InstanceType(m.instanceType), ImageId: optional.Of(m.image), KeyName: optional.Of(m.key),
+		UserData: optional.Of(base64.StdEncoding.EncodeToString([]byte(m.userData))),
 		// One hop keeps the node's role from pods that are not on its network.
 		MetadataOptions: &types.LaunchTemplateInstanceMetadataOptionsRequest{HttpTokens: types.LaunchTemplateHttpTokensStateRequired, HttpPutResponseHopLimit: new(int32(1))},
 		TagSpecifications: []types.LaunchTemplateTagSpecificationRequest{

@@ -12,6 +12,7 @@ import (
 
 	v1 "stockman.dev/stockman/api/v1"
 	"stockman.dev/stockman/internal/cloud"
+	"stockman.dev/stockman/internal/optional"
 )
 
 // plan gathers the changes of one cluster. GKE takes one update in a call, and one call at a time.
@@ -113,7 +114,7 @@ func reference(field, want, have string) fixed {
 }
 
 func (p *plan) refuseFixed() {
-	c, want, have, network := p.cluster, p.spec.IPAllocationPolicy, value(p.cluster.IpAllocationPolicy), value(p.cluster.NetworkConfig)
+	c, want, have, network := p.cluster, p.spec.IPAllocationPolicy, optional.Value(p.cluster.IpAllocationPolicy), optional.Value(p.cluster.NetworkConfig)
 	p.refuseAny("cluster", "make another Cluster",
 		fixed{"description", p.spec.Description, c.Description},
 		fixed{"enableKubernetesAlpha", given(p.spec.EnableKubernetesAlpha), given(&c.EnableKubernetesAlpha)},
@@ -127,7 +128,7 @@ func (p *plan) refuseFixed() {
 		block("nodeIpv4CidrBlock", want.NodeIPv4CIDRBlock, cmp.Or(have.NodeIpv4CidrBlock, want.NodeIPv4CIDRBlock)),
 		fixed{"clusterSecondaryRangeName", want.ClusterSecondaryRangeName, have.ClusterSecondaryRangeName},
 		fixed{"servicesSecondaryRangeName", want.ServicesSecondaryRangeName, have.ServicesSecondaryRangeName},
-		fixed{"masterIpv4CidrBlock", p.spec.PrivateClusterConfig.MasterIPv4CIDRBlock, value(c.PrivateClusterConfig).MasterIpv4CidrBlock},
+		fixed{"masterIpv4CidrBlock", p.spec.PrivateClusterConfig.MasterIPv4CIDRBlock, optional.Value(c.PrivateClusterConfig).MasterIpv4CidrBlock},
 	)
 }
 
@@ -141,7 +142,7 @@ func channel(c v1.GKEReleaseChannel) string {
 }
 
 func (p *plan) currentChannel() string {
-	return cmp.Or(value(p.cluster.ReleaseChannel).Channel, noChannel)
+	return cmp.Or(optional.Value(p.cluster.ReleaseChannel).Channel, noChannel)
 }
 
 // releaseChannel comes before upgrades, since the channel decides which versions there are.
@@ -192,14 +193,14 @@ func wantAddons(spec *v1.GKE, have *container.AddonsConfig) (want *container.Add
 		actions = append(actions, turn(name, *on))
 		return true
 	}
-	want, now, given, force := &container.AddonsConfig{}, value(have), spec.AddonsConfig, []string{"Disabled"}
-	if value(spec.NetworkPolicy) {
+	want, now, given, force := &container.AddonsConfig{}, optional.Value(have), spec.AddonsConfig, []string{"Disabled"}
+	if optional.Value(spec.NetworkPolicy) {
 		given.NetworkPolicyConfig = spec.NetworkPolicy
 	}
-	if on := given.HTTPLoadBalancing; differs("httpLoadBalancing", on, value(now.HttpLoadBalancing).Disabled) {
+	if on := given.HTTPLoadBalancing; differs("httpLoadBalancing", on, optional.Value(now.HttpLoadBalancing).Disabled) {
 		want.HttpLoadBalancing = &container.HttpLoadBalancing{Disabled: !*on, ForceSendFields: force}
 	}
-	if on := given.HorizontalPodAutoscaling; differs("horizontalPodAutoscaling", on, value(now.HorizontalPodAutoscaling).Disabled) {
+	if on := given.HorizontalPodAutoscaling; differs("horizontalPodAutoscaling", on, optional.Value(now.HorizontalPodAutoscaling).Disabled) {
 		want.HorizontalPodAutoscaling = &container.HorizontalPodAutoscaling{Disabled: !*on, ForceSendFields: force}
 	}
 	if on := given.NetworkPolicyConfig; differs("networkPolicyConfig", on, now.NetworkPolicyConfig == nil || now.NetworkPolicyConfig.Disabled) {
@@ -210,7 +211,7 @@ func wantAddons(spec *v1.GKE, have *container.AddonsConfig) (want *container.Add
 
 // addons keeps network policy's add-on on for as long as the nodes enforce it.
 func (p *plan) addons() {
-	have := value(p.cluster.NetworkPolicy).Enabled
+	have := optional.Value(p.cluster.NetworkPolicy).Enabled
 	want := *cmp.Or(p.spec.NetworkPolicy, &have)
 	enforce := func() {
 		p.add("cluster", turn("network policy", want), replacesNodes,
@@ -219,8 +220,8 @@ func (p *plan) addons() {
 	if have && !want {
 		enforce()
 	}
-	switch addons, actions := wantAddons(p.spec, new(value(p.cluster.AddonsConfig))); {
-	case want && value(addons.NetworkPolicyConfig).Disabled:
+	switch addons, actions := wantAddons(p.spec, new(optional.Value(p.cluster.AddonsConfig))); {
+	case want && optional.Value(addons.NetworkPolicyConfig).Disabled:
 		p.refuse("cluster", strings.Join(actions, ", "), "the nodes enforce network policy, which needs its add-on; set networkPolicy: false too")
 	case len(actions) > 0:
 		p.update(strings.Join(actions, ", "), keepsNodes, container.ClusterUpdate{DesiredAddonsConfig: addons})
@@ -232,8 +233,8 @@ func (p *plan) addons() {
 
 // wantWindow returns nil if there is nothing to change. It keeps the policy's exclusions.
 func wantWindow(spec *v1.GKE, policy container.MaintenancePolicy) *container.MaintenancePolicy {
-	window := value(policy.Window)
-	have := cmp.Or(value(window.DailyMaintenanceWindow).StartTime, v1.GKEAnyTime)
+	window := optional.Value(policy.Window)
+	have := cmp.Or(optional.Value(window.DailyMaintenanceWindow).StartTime, v1.GKEAnyTime)
 	if spec.MaintenanceWindow == "" || spec.MaintenanceWindow == have && window.RecurringWindow == nil && window.RecurringMaintenanceWindow == nil {
 		return nil
 	}
@@ -247,14 +248,14 @@ func wantWindow(spec *v1.GKE, policy container.MaintenancePolicy) *container.Mai
 }
 
 func (p *plan) window() {
-	if policy := wantWindow(p.spec, value(p.cluster.MaintenancePolicy)); policy != nil {
+	if policy := wantWindow(p.spec, optional.Value(p.cluster.MaintenancePolicy)); policy != nil {
 		p.add("cluster", "set the maintenance window to "+p.spec.MaintenanceWindow, keepsNodes,
 			later(p.clusters.SetMaintenancePolicy(p.name, &container.SetMaintenancePolicyRequest{MaintenancePolicy: policy})))
 	}
 }
 
 func (p *plan) privateByDefault() bool {
-	return value(p.cluster.NetworkConfig).DefaultEnablePrivateNodes
+	return optional.Value(p.cluster.NetworkConfig).DefaultEnablePrivateNodes
 }
 
 // privateNodes sets what new pools get. Each that exists is then changed by itself.

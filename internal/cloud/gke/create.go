@@ -12,6 +12,7 @@ import (
 
 	v1 "stockman.dev/stockman/api/v1"
 	"stockman.dev/stockman/internal/cloud"
+	"stockman.dev/stockman/internal/optional"
 )
 
 // defaultScopes are those that Google's console gives. The API's own default cannot pull images.
@@ -42,7 +43,7 @@ func (p *plan) create() {
 		p.refuse("cluster", "create", "GKE makes no cluster without a pool; list one")
 		return
 	}
-	if p.spec.IPAllocationPolicy.UsesRoutes() && p.spec.Network == "" && len(p.parts) > 0 && p.parts[0].have != nil && !value(p.parts[0].have.AutoCreateSubnetworks) {
+	if p.spec.IPAllocationPolicy.UsesRoutes() && p.spec.Network == "" && len(p.parts) > 0 && p.parts[0].have != nil && !optional.Value(p.parts[0].have.AutoCreateSubnetworks) {
 		p.refuse("cluster", "create", "its network was made for IP aliases; remove useIpAliases, or delete this Cluster and make it again")
 		return
 	}
@@ -59,14 +60,14 @@ func newCluster(t cloud.Target) *container.Cluster {
 	spec := t.Spec.GKE
 	c := &container.Cluster{
 		Name: t.CloudName(), Description: spec.Description, ResourceLabels: t.Tags(), Locations: spec.Locations,
-		InitialClusterVersion: apiVersion(t.Spec.KubernetesVersion), EnableKubernetesAlpha: value(spec.EnableKubernetesAlpha),
+		InitialClusterVersion: apiVersion(t.Spec.KubernetesVersion), EnableKubernetesAlpha: optional.Value(spec.EnableKubernetesAlpha),
 		Network: cmp.Or(spec.Network, networkOf(t).want.Name), Subnetwork: spec.Subnetwork,
 		LoggingService: spec.LoggingService, MonitoringService: spec.MonitoringService,
 	}
 	c.AddonsConfig, _ = wantAddons(spec, nil)
 	c.ControlPlaneEndpointsConfig, _ = wantEndpoints(spec, container.IPEndpointsConfig{Enabled: true, EnablePublicEndpoint: true})
 	c.MaintenancePolicy = wantWindow(spec, container.MaintenancePolicy{})
-	if value(spec.NetworkPolicy) {
+	if optional.Value(spec.NetworkPolicy) {
 		c.NetworkPolicy = networkPolicy(true)
 	}
 	// GKE would enrol the cluster in a channel, and then refuse such pools.
@@ -97,13 +98,13 @@ func (p *plan) addPool(pool v1.GKEPool, version string) {
 }
 
 func newPool(spec *v1.GKE, want v1.GKEPool, version string) *container.NodePool {
-	managed := !value(spec.EnableKubernetesAlpha)
+	managed := !optional.Value(spec.EnableKubernetesAlpha)
 	pool := &container.NodePool{
 		Name: want.Name, Version: version, InitialNodeCount: int64(want.FirstCount()),
 		Management: wantManagement(want.Management, container.NodeManagement{AutoRepair: managed, AutoUpgrade: managed}),
 		Config: &container.NodeConfig{
 			MachineType: want.MachineType, DiskSizeGb: int64(want.DiskSizeGB), DiskType: want.DiskType, ImageType: want.ImageType,
-			LocalSsdCount: int64(value(want.LocalSSDCount)), Preemptible: value(want.Preemptible), Spot: value(want.Spot),
+			LocalSsdCount: int64(optional.Value(want.LocalSSDCount)), Preemptible: optional.Value(want.Preemptible), Spot: optional.Value(want.Spot),
 			ServiceAccount: want.ServiceAccount, OauthScopes: want.OAuthScopes,
 			Labels: want.Labels, Taints: nodeTaints(want.Taints), Tags: want.Tags,
 		},

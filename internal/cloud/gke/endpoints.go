@@ -9,11 +9,12 @@ import (
 	container "google.golang.org/api/container/v1"
 
 	v1 "stockman.dev/stockman/api/v1"
+	"stockman.dev/stockman/internal/optional"
 )
 
 func (p *plan) endpoints() {
-	have := value(p.cluster.ControlPlaneEndpointsConfig)
-	want, actions := wantEndpoints(p.spec, value(have.IpEndpointsConfig))
+	have := optional.Value(p.cluster.ControlPlaneEndpointsConfig)
+	want, actions := wantEndpoints(p.spec, optional.Value(have.IpEndpointsConfig))
 	switch {
 	case want == nil:
 	case !want.IpEndpointsConfig.Enabled:
@@ -29,7 +30,7 @@ func wantEndpoints(spec *v1.GKE, ip container.IPEndpointsConfig) (want *containe
 	if public := spec.EndpointAccess.Public; public != nil && *public != ip.EnablePublicEndpoint {
 		ip.EnablePublicEndpoint, actions = *public, append(actions, turn("the public endpoint", *public))
 	}
-	allowed := value(ip.AuthorizedNetworksConfig)
+	allowed := optional.Value(ip.AuthorizedNetworksConfig)
 	have := map[string]string{}
 	for _, block := range allowed.CidrBlocks {
 		have[block.CidrBlock] = block.DisplayName

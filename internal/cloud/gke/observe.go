@@ -14,6 +14,7 @@ import (
 
 	v1 "stockman.dev/stockman/api/v1"
 	"stockman.dev/stockman/internal/cloud"
+	"stockman.dev/stockman/internal/optional"
 )
 
 // observed is a State's Detail.
@@ -35,7 +36,7 @@ func (d *driver) Observe(ctx context.Context, t cloud.Target) (*cloud.State, err
 	state := &cloud.State{Detail: seen}
 	if cluster != nil {
 		for _, pool := range cluster.NodePools {
-			if value(cluster.Autopilot).Enabled {
+			if optional.Value(cluster.Autopilot).Enabled {
 				break // Its instance groups are hidden.
 			}
 			if seen.sizes[pool.Name], err = d.readSizes(ctx, pool); err != nil {
@@ -65,14 +66,6 @@ func (d *driver) Observe(ctx context.Context, t cloud.Target) (*cloud.State, err
 	return state, nil
 }
 
-// value is what a pointer points to, or the zero value. GKE leaves out what is empty.
-func value[T any](pointer *T) (v T) {
-	if pointer != nil {
-		v = *pointer
-	}
-	return v
-}
-
 func partsOf(t cloud.Target, cluster *container.Cluster) (parts []*part) {
 	spec, network := t.Spec.GKE, networkOf(t)
 	switch {
@@ -81,7 +74,7 @@ func partsOf(t cloud.Target, cluster *container.Cluster) (parts []*part) {
 	case cluster == nil || cluster.Network != network.want.Name:
 		return nil
 	}
-	if value(spec.PrivateClusterConfig.EnablePrivateNodes) {
+	if optional.Value(spec.PrivateClusterConfig.EnablePrivateNodes) {
 		parts = append(parts, routerOf(t))
 	}
 	return parts
@@ -118,7 +111,7 @@ func started(op *container.Operation) time.Time {
 func lastFailure(operations []*container.Operation) *container.Operation {
 	for _, op := range slices.Backward(operations) {
 		if op.Status == "DONE" {
-			if value(op.Error).Message == "" {
+			if optional.Value(op.Error).Message == "" {
 				break
 			}
 			return op
@@ -147,7 +140,7 @@ func busyWith(cluster *container.Cluster, operations []*container.Operation) str
 		return "the cluster is " + cluster.Status
 	}
 	for _, pool := range cluster.NodePools {
-		if slices.Contains(working, pool.Status) && cluster.Status != "ERROR" && !value(pool.Autoscaling).Autoprovisioned {
+		if slices.Contains(working, pool.Status) && cluster.Status != "ERROR" && !optional.Value(pool.Autoscaling).Autoprovisioned {
 			return "pool " + pool.Name + " is " + pool.Status
 		}
 	}
@@ -159,19 +152,19 @@ func (o *observed) describe(t cloud.Target, state *cloud.State) (err error) {
 	state.Exists, state.Ours, state.CloudID = true, c.ResourceLabels[cloud.OwnerTag] == t.ID, c.SelfLink
 	state.Version = cloud.Version(c.CurrentMasterVersion)
 	state.Problems = problems("the cluster", c.Status, c.Conditions)
-	switch endpoints := value(c.ControlPlaneEndpointsConfig); {
-	case endpoints.IpEndpointsConfig != nil && !endpoints.IpEndpointsConfig.Enabled && value(endpoints.DnsEndpointConfig).Endpoint != "":
+	switch endpoints := optional.Value(c.ControlPlaneEndpointsConfig); {
+	case endpoints.IpEndpointsConfig != nil && !endpoints.IpEndpointsConfig.Enabled && optional.Value(endpoints.DnsEndpointConfig).Endpoint != "":
 		state.Endpoint = "https://" + endpoints.DnsEndpointConfig.Endpoint // A public CA vouches for it.
 	case c.Endpoint != "":
 		state.Endpoint = "https://" + c.Endpoint
-		if state.CA, err = base64.StdEncoding.DecodeString(value(c.MasterAuth).ClusterCaCertificate); err != nil {
+		if state.CA, err = base64.StdEncoding.DecodeString(optional.Value(c.MasterAuth).ClusterCaCertificate); err != nil {
 			return fmt.Errorf("decoding the cluster's CA: %w", err)
 		}
 	}
 	for _, pool := range c.NodePools {
 		status := v1.HostedPoolStatus{Name: pool.Name, State: pool.Status, KubernetesVersion: cloud.Version(pool.Version)}
 		for _, size := range o.sizes[pool.Name] {
-			status.Count = new(value(status.Count) + size)
+			status.Count = new(optional.Value(status.Count) + size)
 		}
 		state.Pools = append(state.Pools, status)
 		state.Problems = append(state.Problems, problems("pool "+pool.Name, pool.Status, pool.Conditions)...)

@@ -12,11 +12,12 @@ import (
 
 	v1 "stockman.dev/stockman/api/v1"
 	"stockman.dev/stockman/internal/cloud"
+	"stockman.dev/stockman/internal/optional"
 )
 
 // pools adds, then changes, and only then removes, so that pods always have somewhere to go.
 func (p *plan) pools() {
-	if value(p.cluster.Autopilot).Enabled {
+	if optional.Value(p.cluster.Autopilot).Enabled {
 		if len(p.spec.Pools) > 0 {
 			p.refuse("cluster", "manage pools", "Autopilot manages its own; list none")
 		}
@@ -39,13 +40,13 @@ func (p *plan) pools() {
 		p.refuseFixedOfPool(want, have)
 		p.management(want, have)
 		p.size(want, have)
-		p.marks(want, value(have.Config))
+		p.marks(want, optional.Value(have.Config))
 		p.upgradePool(want)
 		p.machines(want, have)
 	}
 	for _, pool := range remove {
 		switch call := p.clusters.NodePools.Delete(p.poolName(pool.Name)); {
-		case value(pool.Autoscaling).Autoprovisioned: // GKE made it, and would make it again.
+		case optional.Value(pool.Autoscaling).Autoprovisioned: // GKE made it, and would make it again.
 		case lacking != "" && pool.Status != "ERROR":
 			p.refuse("pool "+pool.Name, "delete", "pool "+lacking+" is not running, so its pods may have nowhere to go; mend that pool, or drop it from the list")
 		default:
@@ -61,7 +62,7 @@ func (p *plan) updatePool(pool, action string, replaces bool, request container.
 }
 
 func (p *plan) refuseFixedOfPool(want v1.GKEPool, have *container.NodePool) {
-	config := value(have.Config)
+	config := optional.Value(have.Config)
 	// GKE adds the scopes that logging and monitoring need.
 	scopes := func(all []string) string {
 		return strings.Join(slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(all))), func(scope string) bool {
@@ -77,7 +78,7 @@ func (p *plan) refuseFixedOfPool(want v1.GKEPool, have *container.NodePool) {
 		{"oauthScopes", scopes(want.OAuthScopes), scopes(config.OauthScopes)},
 	}
 	if want.MaxPodsPerNode != 0 {
-		fields = append(fields, fixed{"maxPodsPerNode", given(&want.MaxPodsPerNode), fmt.Sprint(value(have.MaxPodsConstraint).MaxPodsPerNode)})
+		fields = append(fields, fixed{"maxPodsPerNode", given(&want.MaxPodsPerNode), fmt.Sprint(optional.Value(have.MaxPodsConstraint).MaxPodsPerNode)})
 	}
 	p.refuseAny("pool "+want.Name, "give the pool another name, which replaces it", fields...)
 }
@@ -93,7 +94,7 @@ func (p *plan) allowsManagement(pool v1.GKEPool, action string) bool {
 }
 
 func (p *plan) management(pool v1.GKEPool, have *container.NodePool) {
-	now := value(have.Management)
+	now := optional.Value(have.Management)
 	want := wantManagement(pool.Management, now)
 	action := fmt.Sprintf("set autoRepair to %t and autoUpgrade to %t", want.AutoRepair, want.AutoUpgrade)
 	if (want.AutoRepair != now.AutoRepair || want.AutoUpgrade != now.AutoUpgrade) && p.allowsManagement(pool, action) {
@@ -103,7 +104,7 @@ func (p *plan) management(pool v1.GKEPool, have *container.NodePool) {
 }
 
 func (p *plan) size(pool v1.GKEPool, have *container.NodePool) {
-	object, name, now := "pool "+pool.Name, p.poolName(pool.Name), value(have.Autoscaling)
+	object, name, now := "pool "+pool.Name, p.poolName(pool.Name), optional.Value(have.Autoscaling)
 	scale := func(action string, to *container.NodePoolAutoscaling) {
 		p.add(object, action, keepsNodes, later(p.clusters.NodePools.SetAutoscaling(name, &container.SetNodePoolAutoscalingRequest{Autoscaling: to})))
 	}
@@ -155,7 +156,7 @@ func (p *plan) marks(pool v1.GKEPool, have container.NodeConfig) {
 
 // machines lists the changes for which GKE makes every machine anew.
 func (p *plan) machines(pool v1.GKEPool, have *container.NodePool) {
-	config := value(have.Config)
+	config := optional.Value(have.Config)
 	var request container.UpdateNodePoolRequest
 	var changed []string
 	if pool.MachineType != "" && pool.MachineType != config.MachineType {

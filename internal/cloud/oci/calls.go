@@ -11,6 +11,7 @@ import (
 	"github.com/oracle/oci-go-sdk/v65/common"
 
 	"stockman.dev/stockman/internal/cloud"
+	"stockman.dev/stockman/internal/optional"
 )
 
 // Error is OCI's refusal of a call. It leaves out the time and the request's ID, so that a
@@ -64,26 +65,10 @@ func List[T any](fetch func(page *string) (items []T, next *string, err error)) 
 			return nil, Explain(err)
 		}
 		all, page = append(all, items...), next
-		if Value(page) == "" {
+		if optional.Value(page) == "" {
 			return all, nil
 		}
 	}
-}
-
-// Value is what an optional field holds, or else the zero value.
-func Value[T any](field *T) (value T) {
-	if field != nil {
-		return *field
-	}
-	return value
-}
-
-// Optional is nil for the zero value, which the SDK then does not send.
-func Optional[T comparable](value T) *T {
-	if value == *new(T) {
-		return nil
-	}
-	return &value
 }
 
 // Owner is the cluster for which things are made.

@@ -11,6 +11,7 @@ import (
 
 	v1 "stockman.dev/stockman/api/v1"
 	"stockman.dev/stockman/internal/cloud"
+	"stockman.dev/stockman/internal/optional"
 )
 
 // FaultDomains returns those that every availability domain has.
@@ -24,7 +25,7 @@ func (c *Client) AvailabilityDomains(ctx context.Context, compartment string) ([
 	}
 	var names []string
 	for _, domain := range answer.Items {
-		names = append(names, Value(domain.Name))
+		names = append(names, optional.Value(domain.Name))
 	}
 	slices.Sort(names)
 	return names, nil
@@ -41,8 +42,8 @@ func (c *Client) Home(ctx context.Context) (*Client, error) {
 		return nil, Explain(err)
 	}
 	for _, region := range answer.Items {
-		if Value(region.IsHomeRegion) {
-			return c.In(Value(region.RegionName))
+		if optional.Value(region.IsHomeRegion) {
+			return c.In(optional.Value(region.RegionName))
 		}
 	}
 	return nil, fmt.Errorf("OCI names no home region for the tenancy %s", tenancy)
@@ -55,7 +56,7 @@ func (c *Client) Image(ctx context.Context, compartment, shape string, want v1.O
 		return want.ID, nil
 	}
 	request := core.ListImagesRequest{
-		CompartmentId: &compartment, Shape: &shape, DisplayName: Optional(want.DisplayName), LifecycleState: core.ImageLifecycleStateAvailable,
+		CompartmentId: &compartment, Shape: &shape, DisplayName: optional.Of(want.DisplayName), LifecycleState: core.ImageLifecycleStateAvailable,
 		SortBy: core.ListImagesSortByTimecreated, SortOrder: core.ListImagesSortOrderDesc,
 	}
 	if want.DisplayName == "" {
@@ -71,8 +72,8 @@ func (c *Client) Image(ctx context.Context, compartment, shape string, want v1.O
 	}
 	for _, image := range images {
 		// A custom image has the system of its base, and must not become anyone's default.
-		if want.DisplayName != "" || Value(image.CompartmentId) == "" {
-			return Value(image.Id), nil
+		if want.DisplayName != "" || optional.Value(image.CompartmentId) == "" {
+			return optional.Value(image.Id), nil
 		}
 	}
 	return "", cloud.Invalid.Mark(fmt.Errorf("%s has no image %q for the shape %s: check both, or give the image's OCID",

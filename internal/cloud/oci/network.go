@@ -10,6 +10,7 @@ import (
 
 	v1 "stockman.dev/stockman/api/v1"
 	"stockman.dev/stockman/internal/cloud"
+	"stockman.dev/stockman/internal/optional"
 )
 
 // NetworkPlan is the network that a cluster wants.
@@ -48,7 +49,7 @@ type Subnet struct {
 }
 
 func subnetOf(s core.Subnet) Subnet {
-	return Subnet{Value(s.Id), Value(s.CidrBlock), Value(s.AvailabilityDomain), !Value(s.ProhibitPublicIpOnVnic)}
+	return Subnet{optional.Value(s.Id), optional.Value(s.CidrBlock), optional.Value(s.AvailabilityDomain), !optional.Value(s.ProhibitPublicIpOnVnic)}
 }
 
 // SubnetIn returns the subnet for a role in the nth availability domain, which has the
@@ -99,14 +100,14 @@ func (c *Client) givenNetwork(ctx context.Context, plan NetworkPlan) (*Network, 
 		if err = cmp.Or(err, exactlyOne(len(found), "VCNs", name)); err != nil {
 			return nil, err
 		}
-		n.VCNID = Value(found[0].Id)
+		n.VCNID = optional.Value(found[0].Id)
 	}
 	for _, want := range plan.Spec.Subnets {
 		subnet, err := c.givenSubnet(ctx, plan, n.VCNID, want.OCIResource)
 		if err != nil {
 			return nil, fmt.Errorf("the %s subnet: %w", want.Role, err)
 		}
-		if Value(subnet.VcnId) != n.VCNID {
+		if optional.Value(subnet.VcnId) != n.VCNID {
 			return nil, cloud.Invalid.Mark(fmt.Errorf("the %s subnet %s is not in the VCN %s: give one that is", want.Role, want.ID, n.VCNID))
 		}
 		n.Subnets[want.Role] = append(n.Subnets[want.Role], subnetOf(subnet))

@@ -13,6 +13,7 @@ import (
 
 	v1 "stockman.dev/stockman/api/v1"
 	"stockman.dev/stockman/internal/cloud"
+	"stockman.dev/stockman/internal/optional"
 )
 
 const anywhere = "0.0.0.0/0"
@@ -70,7 +71,7 @@ func (b *builder) need(kind partKind, name string, create func(context.Context, 
 		object := part{kind: kind, tags: tags}.String()
 		display := strings.TrimSuffix(b.plan.Name+"-"+name, "-")
 		b.changes = append(b.changes, cloud.Change{Object: object, Action: "create", Call: func(ctx context.Context) error {
-			return b.plan.Create(object+Value(b.vcn), func(token *string) error { return create(ctx, label{&display, token, tags}) })
+			return b.plan.Create(object+optional.Value(b.vcn), func(token *string) error { return create(ctx, label{&display, token, tags}) })
 		}})
 	}
 	return found
@@ -92,7 +93,7 @@ func (c *Client) complete(plan NetworkPlan, have parts) (*Network, error) {
 	for _, role := range plan.Roles {
 		lists[role] = b.securityList(role, ingress(plan, role, cidr.String(), layout))
 	}
-	n := &Network{VCNID: Value(b.vcn), Busy: have.busy(), Subnets: map[v1.OCISubnetRole][]Subnet{}}
+	n := &Network{VCNID: optional.Value(b.vcn), Busy: have.busy(), Subnets: map[v1.OCISubnetRole][]Subnet{}}
 	for _, p := range layout {
 		if made := b.subnet(p, routes, lists[p.role]); made.id != nil {
 			n.Subnets[p.role] = append(n.Subnets[p.role], subnetOf(made.subnet))
@@ -150,7 +151,7 @@ func (c *Client) allServices(ctx context.Context) (core.Service, error) {
 		return answer.Items, answer.OpcNextPage, err
 	})
 	for _, s := range services {
-		if strings.HasPrefix(Value(s.CidrBlock), "all-") {
+		if strings.HasPrefix(optional.Value(s.CidrBlock), "all-") {
 			return s, nil
 		}
 	}
@@ -166,11 +167,11 @@ func (b *builder) subnet(p plot, routes map[bool]*string, list *string) part {
 		}
 		return Err(b.VCN.CreateSubnet(ctx, core.CreateSubnetRequest{OpcRetryToken: l.token, CreateSubnetDetails: core.CreateSubnetDetails{
 			CompartmentId: b.in, VcnId: b.vcn, DisplayName: l.name, FreeformTags: l.tags, CidrBlock: &p.cidr, DnsLabel: &p.dnsLabel,
-			ProhibitPublicIpOnVnic: new(!p.public), RouteTableId: routes[public], SecurityListIds: []string{Value(list)},
+			ProhibitPublicIpOnVnic: new(!p.public), RouteTableId: routes[public], SecurityListIds: []string{optional.Value(list)},
 		}}))
 	})
 	// A table that is neither of ours was put there on purpose.
-	if made.id != nil && chosen && Value(made.subnet.RouteTableId) == Value(routes[!public]) {
+	if made.id != nil && chosen && optional.Value(made.subnet.RouteTableId) == optional.Value(routes[!public]) {
 		way := map[bool]partKind{true: kindInternet, false: kindNAT}[public]
 		b.changes = append(b.changes, cloud.Change{Object: made.String(), Action: "route by the " + string(way), Call: func(ctx context.Context) error {
 			return Err(b.VCN.UpdateSubnet(ctx, core.UpdateSubnetRequest{SubnetId: made.id, UpdateSubnetDetails: core.UpdateSubnetDetails{RouteTableId: routes[public]}}))

@@ -10,6 +10,7 @@ import (
 
 	v1 "stockman.dev/stockman/api/v1"
 	"stockman.dev/stockman/internal/cloud"
+	"stockman.dev/stockman/internal/optional"
 )
 
 // A rule's description tells whose it is. The cloud controller adds its own to the same lists.
@@ -84,38 +85,40 @@ func ingress(plan NetworkPlan, role v1.OCISubnetRole, vcn string, layout []plot)
 // spell gives rules in a form that can be compared and shown, such as "tcp 6443 from 10.0.0.0/16".
 func spell(rules []core.IngressSecurityRule) (all []string) {
 	for _, r := range rules {
-		what, ports := "protocol "+Value(r.Protocol), (*core.PortRange)(nil)
-		switch Value(r.Protocol) {
+		what, ports := "protocol "+optional.Value(r.Protocol), (*core.PortRange)(nil)
+		switch optional.Value(r.Protocol) {
 		case "all":
 			what = "all"
 		case icmp:
-			what = fmt.Sprintf("icmp %d", Value(Value(r.IcmpOptions).Type))
+			what = fmt.Sprintf("icmp %d", optional.Value(optional.Value(r.IcmpOptions).Type))
 		case tcp:
-			what, ports = "tcp", Value(r.TcpOptions).DestinationPortRange
+			what, ports = "tcp", optional.Value(r.TcpOptions).DestinationPortRange
 		case udp:
-			what, ports = "udp", Value(r.UdpOptions).DestinationPortRange
+			what, ports = "udp", optional.Value(r.UdpOptions).DestinationPortRange
 		}
 		if ports != nil {
-			what += fmt.Sprintf(" %d", Value(ports.Min))
-			if Value(ports.Max) != Value(ports.Min) {
-				what += fmt.Sprintf("-%d", Value(ports.Max))
+			what += fmt.Sprintf(" %d", optional.Value(ports.Min))
+			if optional.Value(ports.Max) != optional.Value(ports.Min) {
+				what += fmt.Sprintf("-%d", optional.Value(ports.Max))
 			}
 		}
-		all = append(all, what+" from "+Value(r.Source))
+		all = append(all, what+" from "+optional.Value(r.Source))
 	}
 	return all
 }
 
 // merge returns the rules that a list should have in place of those that it has.
 func (b *builder) merge(role v1.OCISubnetRole, have, want []core.IngressSecurityRule) []core.IngressSecurityRule {
-	keep := func(r core.IngressSecurityRule) bool { return !strings.HasPrefix(Value(r.Description), ourRule) }
+	keep := func(r core.IngressSecurityRule) bool {
+		return !strings.HasPrefix(optional.Value(r.Description), ourRule)
+	}
 	switch {
 	case role != v1.OCISubnetEndpoint:
 	case len(b.plan.APICIDRs) > 0:
 		// Anyone else's rule would let in more than the spec says.
 		return want
 	default:
-		forClients := func(r core.IngressSecurityRule) bool { return Value(r.Description) == clientsRule }
+		forClients := func(r core.IngressSecurityRule) bool { return optional.Value(r.Description) == clientsRule }
 		others := keep
 		keep = func(r core.IngressSecurityRule) bool { return others(r) || forClients(r) }
 		want = slices.DeleteFunc(slices.Clone(want), forClients)

@@ -14,6 +14,7 @@ import (
 	v1 "stockman.dev/stockman/api/v1"
 	"stockman.dev/stockman/internal/cloud"
 	"stockman.dev/stockman/internal/cloud/oci"
+	"stockman.dev/stockman/internal/optional"
 )
 
 // The add-on that sizes pools, and the settings of it that a spec decides.
@@ -50,7 +51,7 @@ func (s site) readAutoscaler(ctx context.Context, cluster *string) (a autoscaler
 		return answer.Items, answer.OpcNextPage, err
 	})
 	if !slices.ContainsFunc(addons, func(a ce.AddonSummary) bool {
-		return oci.Value(a.Name) == addonName && a.LifecycleState != ce.AddonLifecycleStateDeleted
+		return optional.Value(a.Name) == addonName && a.LifecycleState != ce.AddonLifecycleStateDeleted
 	}) {
 		return a, err
 	}
@@ -60,7 +61,7 @@ func (s site) readAutoscaler(ctx context.Context, cluster *string) (a autoscaler
 	}
 	a.addon, a.settings = &answer.Addon, map[string]string{}
 	for _, setting := range answer.Configurations {
-		a.settings[oci.Value(setting.Key)] = oci.Value(setting.Value)
+		a.settings[optional.Value(setting.Key)] = optional.Value(setting.Value)
 	}
 	if a.settings[authKey] != workload || s.spec.Adopt && !s.autoscales() {
 		return a, nil
@@ -89,7 +90,7 @@ func (a autoscaler) report(state *cloud.State) {
 	case working(string(a.addon.LifecycleState)):
 		state.Busy = cmp.Or(state.Busy, "the autoscaler is "+string(a.addon.LifecycleState))
 	default:
-		state.Problems = append(state.Problems, fmt.Sprintf("the autoscaler is %s: %s", a.addon.LifecycleState, oci.Value(oci.Value(a.addon.AddonError).Message)))
+		state.Problems = append(state.Problems, fmt.Sprintf("the autoscaler is %s: %s", a.addon.LifecycleState, optional.Value(optional.Value(a.addon.AddonError).Message)))
 	}
 }
 
@@ -117,7 +118,7 @@ func (s *scene) createPolicy(ctx context.Context, compartment string) error {
 	for _, right := range rights {
 		details.Statements = append(details.Statements, fmt.Sprintf("Allow any-user to %s in compartment id %s where ALL {request.principal.type = 'workload', "+
 			"request.principal.namespace = 'kube-system', request.principal.service_account = 'cluster-autoscaler', request.principal.cluster_id = '%s'}",
-			right, compartment, oci.Value(s.cluster.Id)))
+			right, compartment, optional.Value(s.cluster.Id)))
 	}
 	return s.owner.Create("policy "+compartment, func(token *string) error {
 		return oci.Err(s.scaler.home.Identity.CreatePolicy(ctx, identity.CreatePolicyRequest{OpcRetryToken: token, CreatePolicyDetails: details}))
@@ -171,7 +172,7 @@ func (p *plan) autoscale(add []v1.OKEPool, both []cloud.Pair[v1.OKEPool, pool], 
 	}
 	if auth != workload || len(want) == 0 {
 		for _, policy := range p.scaler.policies {
-			p.do("policy "+oci.Value(policy.Name), "delete", false, func(ctx context.Context) error { return p.scaler.deletePolicy(ctx, policy) })
+			p.do("policy "+optional.Value(policy.Name), "delete", false, func(ctx context.Context) error { return p.scaler.deletePolicy(ctx, policy) })
 		}
 	}
 	switch {
@@ -183,7 +184,7 @@ func (p *plan) autoscale(add []v1.OKEPool, both []cloud.Pair[v1.OKEPool, pool], 
 		p.configureAutoscaler(want, auth)
 	}
 	for _, compartment := range p.compartments() {
-		made := slices.ContainsFunc(p.scaler.policies, func(policy identity.Policy) bool { return oci.Value(policy.CompartmentId) == compartment })
+		made := slices.ContainsFunc(p.scaler.policies, func(policy identity.Policy) bool { return optional.Value(policy.CompartmentId) == compartment })
 		if auth == workload && len(want) > 0 && p.autoscales() && !made {
 			p.do("policy "+p.policyName(compartment), "create", false, func(ctx context.Context) error { return p.createPolicy(ctx, compartment) })
 		}

@@ -12,6 +12,7 @@ import (
 	v1 "stockman.dev/stockman/api/v1"
 	"stockman.dev/stockman/internal/cloud"
 	"stockman.dev/stockman/internal/cloud/oci"
+	"stockman.dev/stockman/internal/optional"
 )
 
 // maxSkew is by how many minor versions nodes may trail the control plane.
@@ -57,12 +58,12 @@ func (s *scene) createCluster(ctx context.Context) error {
 	}
 	details := ce.CreateClusterDetails{
 		Name: new(s.CloudName()), CompartmentId: &s.spec.CompartmentID, VcnId: &s.network.VCNID, KubernetesVersion: &version,
-		FreeformTags: s.Tags(), KmsKeyId: oci.Optional(s.spec.KMSKeyID), Type: ce.ClusterTypeEnhancedCluster,
+		FreeformTags: s.Tags(), KmsKeyId: optional.Of(s.spec.KMSKeyID), Type: ce.ClusterTypeEnhancedCluster,
 		EndpointConfig:           &ce.CreateClusterEndpointConfigDetails{SubnetId: &endpoint.ID, IsPublicIpEnabled: &public},
 		ClusterPodNetworkOptions: []ce.ClusterPodNetworkOptionDetails{ce.FlannelOverlayClusterPodNetworkOptionDetails{}},
 		Options: &ce.ClusterCreateOptions{
 			ServiceLbSubnetIds:      s.subnetIDs(v1.OCISubnetServiceLB),
-			KubernetesNetworkConfig: &ce.KubernetesNetworkConfig{PodsCidr: oci.Optional(s.spec.PodsCIDR), ServicesCidr: oci.Optional(s.spec.ServicesCIDR)},
+			KubernetesNetworkConfig: &ce.KubernetesNetworkConfig{PodsCidr: optional.Of(s.spec.PodsCIDR), ServicesCidr: optional.Of(s.spec.ServicesCIDR)},
 			AddOns:                  &ce.AddOnOptions{IsKubernetesDashboardEnabled: &s.spec.KubernetesDashboard, IsTillerEnabled: new(false)},
 		},
 	}
@@ -108,26 +109,26 @@ func (p *plan) refuseFixed() {
 			p.refuse("cluster", fmt.Sprintf("change %s from %q to %q", field, have, want), "OKE fixes it when a cluster is made: put it back, or make another Cluster")
 		}
 	}
-	options := oci.Value(p.cluster.Options)
-	ranges := oci.Value(options.KubernetesNetworkConfig)
-	fixed("network.vcn", oci.Value(p.cluster.VcnId), p.network.VCNID)
+	options := optional.Value(p.cluster.Options)
+	ranges := optional.Value(options.KubernetesNetworkConfig)
+	fixed("network.vcn", optional.Value(p.cluster.VcnId), p.network.VCNID)
 	fixed("cniType", string(p.cniType()), string(p.spec.CNIType))
-	fixed("servicesCIDR", oci.Value(ranges.ServicesCidr), p.spec.ServicesCIDR)
-	fixed("kmsKeyID", oci.Value(p.cluster.KmsKeyId), p.spec.KMSKeyID)
+	fixed("servicesCIDR", optional.Value(ranges.ServicesCidr), p.spec.ServicesCIDR)
+	fixed("kmsKeyID", optional.Value(p.cluster.KmsKeyId), p.spec.KMSKeyID)
 	if ranges.PodsCidr != nil { // A cluster with no overlay may report none.
 		fixed("podsCIDR", *ranges.PodsCidr, p.spec.PodsCIDR)
 	}
 	if p.spec.KubernetesDashboard {
-		fixed("kubernetesDashboard", fmt.Sprint(oci.Value(oci.Value(options.AddOns).IsKubernetesDashboardEnabled)), "true")
+		fixed("kubernetesDashboard", fmt.Sprint(optional.Value(optional.Value(options.AddOns).IsKubernetesDashboardEnabled)), "true")
 	}
 	if p.spec.Network.VCN != nil {
-		fixed("the endpoint's subnet", oci.Value(oci.Value(p.cluster.EndpointConfig).SubnetId), strings.Join(p.subnetIDs(v1.OCISubnetEndpoint), " "))
+		fixed("the endpoint's subnet", optional.Value(optional.Value(p.cluster.EndpointConfig).SubnetId), strings.Join(p.subnetIDs(v1.OCISubnetEndpoint), " "))
 		fixed("the load balancers' subnets", strings.Join(slices.Sorted(slices.Values(options.ServiceLbSubnetIds)), " "),
 			strings.Join(slices.Sorted(slices.Values(p.subnetIDs(v1.OCISubnetServiceLB))), " "))
 	}
 	// Were the VCN not known for ours, a second would be made beside it.
 	if !p.spec.Adopt && p.network.VCNID == "" {
-		p.refuse("VCN", "find", fmt.Sprintf("%s has lost its tag: set %s to %s on it in OCI", oci.Value(p.cluster.VcnId), cloud.OwnerTag, p.ID))
+		p.refuse("VCN", "find", fmt.Sprintf("%s has lost its tag: set %s to %s on it in OCI", optional.Value(p.cluster.VcnId), cloud.OwnerTag, p.ID))
 	}
 }
 
@@ -148,9 +149,9 @@ func (p *plan) updateCluster() {
 		p.update("tags: "+tags.String(), false, ce.UpdateClusterDetails{FreeformTags: tags.Result})
 	}
 	var keys []string
-	if policy := oci.Value(p.cluster.ImagePolicyConfig); oci.Value(policy.IsPolicyEnabled) {
+	if policy := optional.Value(p.cluster.ImagePolicyConfig); optional.Value(policy.IsPolicyEnabled) {
 		for _, key := range policy.KeyDetails {
-			keys = append(keys, oci.Value(key.KmsKeyId))
+			keys = append(keys, optional.Value(key.KmsKeyId))
 		}
 	}
 	if want := p.spec.ImagePolicyKeyIDs; !cloud.SameSet(keys, want) && (want != nil || !p.spec.Adopt) {
@@ -167,7 +168,7 @@ func (p *plan) updateEndpoint() {
 		p.refuse("cluster", "limit public access", "that is for the security rules of a VCN that Stockman did not make: set them in OCI, and remove publicCIDRs")
 	}
 	// A cluster from before endpoints were in the VCN has a public one, and no config.
-	if access.Public == nil || *access.Public == (have == nil || oci.Value(have.IsPublicIpEnabled)) {
+	if access.Public == nil || *access.Public == (have == nil || optional.Value(have.IsPublicIpEnabled)) {
 		return
 	}
 	action := fmt.Sprintf("set public access to %t", *access.Public)

@@ -12,6 +12,7 @@ import (
 	v1 "stockman.dev/stockman/api/v1"
 	"stockman.dev/stockman/internal/cloud"
 	"stockman.dev/stockman/internal/cloud/oci"
+	"stockman.dev/stockman/internal/optional"
 )
 
 const defaultFamily = "Oracle-Linux-8"
@@ -77,7 +78,7 @@ func (s *scene) image(ctx context.Context, options ce.NodePoolOptions, release, 
 	var best, bestRank string
 	for _, source := range options.Sources {
 		option, _ := source.(ce.NodeSourceViaImageOption)
-		name := oci.Value(option.SourceName)
+		name := optional.Value(option.SourceName)
 		built := builtFor.FindStringSubmatch(name)
 		if !isNamed(name, cmp.Or(want.DisplayName, defaultFamily)) || built != nil && "v"+built[1] != release ||
 			hardwareOfShape(shape) != (hardware{strings.Contains(name, "aarch64"), strings.Contains(name, "GPU")}) {
@@ -88,7 +89,7 @@ func (s *scene) image(ctx context.Context, options ce.NodePoolOptions, release, 
 			rank = "1"
 		}
 		if rank += date.FindString(name) + name; rank > bestRank {
-			best, bestRank = oci.Value(option.ImageId), rank
+			best, bestRank = optional.Value(option.ImageId), rank
 		}
 	}
 	if best != "" {

@@ -14,6 +14,7 @@ import (
 	v1 "stockman.dev/stockman/api/v1"
 	"stockman.dev/stockman/internal/cloud"
 	"stockman.dev/stockman/internal/cloud/oci"
+	"stockman.dev/stockman/internal/optional"
 )
 
 func placementConfigs(places []place) (configs []ce.NodePoolPlacementConfigDetails) {
@@ -35,11 +36,11 @@ func keyValues(labels map[string]string) []ce.KeyValue {
 // eviction returns the settings that a pool should have in place of its own.
 func eviction(want v1.OKEPool, have ce.NodeEvictionNodePoolSettings) (settings ce.NodeEvictionNodePoolSettings, changed bool) {
 	// OKE spells an hour as PT60M or as PT1H.
-	grace, err := time.ParseDuration(strings.ToLower(strings.TrimPrefix(oci.Value(have.EvictionGraceDuration), "PT")))
+	grace, err := time.ParseDuration(strings.ToLower(strings.TrimPrefix(optional.Value(have.EvictionGraceDuration), "PT")))
 	if wanted := want.EvictionGracePeriod.Or(0); want.EvictionGracePeriod != "" && (err != nil || wanted != grace) {
 		have.EvictionGraceDuration, changed = new(fmt.Sprintf("PT%dM", wanted/time.Minute)), true
 	}
-	if force := want.ForceDeleteAfterGrace; force != nil && *force != oci.Value(have.IsForceDeleteAfterGraceDuration) {
+	if force := want.ForceDeleteAfterGrace; force != nil && *force != optional.Value(have.IsForceDeleteAfterGraceDuration) {
 		have.IsForceDeleteAfterGraceDuration, changed = force, true
 	}
 	return have, changed
@@ -53,8 +54,8 @@ func (s *scene) createManaged(ctx context.Context, want v1.OKEPool, places []pla
 	}
 	details := ce.CreateNodePoolDetails{
 		CompartmentId: &s.spec.CompartmentID, ClusterId: s.cluster.Id, Name: &want.Name, KubernetesVersion: &version, FreeformTags: s.Tags(),
-		NodeShape: &shape, InitialNodeLabels: keyValues(want.Labels), SshPublicKey: oci.Optional(strings.TrimSpace(want.SSHPublicKey)),
-		NodeSourceDetails: ce.NodeSourceViaImageDetails{ImageId: &image, BootVolumeSizeInGBs: oci.Optional(want.BootVolumeSizeInGBs)},
+		NodeShape: &shape, InitialNodeLabels: keyValues(want.Labels), SshPublicKey: optional.Of(strings.TrimSpace(want.SSHPublicKey)),
+		NodeSourceDetails: ce.NodeSourceViaImageDetails{ImageId: &image, BootVolumeSizeInGBs: optional.Of(want.BootVolumeSizeInGBs)},
 		NodeConfigDetails: &ce.CreateNodePoolNodeConfigDetails{
 			Size: new(int(sized(want, len(places)).FirstCount())), PlacementConfigs: placementConfigs(places),
 			NodePoolPodNetworkOptionDetails: ce.FlannelOverlayNodePoolPodNetworkOptionDetails{},
@@ -65,7 +66,7 @@ func (s *scene) createManaged(ctx context.Context, want v1.OKEPool, places []pla
 	}
 	if v1.FlexibleShape(shape) {
 		details.NodeShapeConfig = &ce.CreateNodeShapeConfigDetails{
-			Ocpus: new(float32(cmp.Or(want.ShapeConfig.OCPUs, v1.DefaultOCPUs))), MemoryInGBs: oci.Optional(float32(want.ShapeConfig.MemoryInGBs)),
+			Ocpus: new(float32(cmp.Or(want.ShapeConfig.OCPUs, v1.DefaultOCPUs))), MemoryInGBs: optional.Of(float32(want.ShapeConfig.MemoryInGBs)),
 		}
 	}
 	if data := userData(want); data != "" {
@@ -82,7 +83,7 @@ func (s *scene) createManaged(ctx context.Context, want v1.OKEPool, places []pla
 // send always says whether to cycle nodes, since a pool remembers that from one update to the next.
 func (s *scene) send(ctx context.Context, have pool, details ce.UpdateNodePoolDetails, cycle bool) error {
 	if s.enhanced() {
-		cycling := oci.Value(have.managed.NodePoolCyclingDetails)
+		cycling := optional.Value(have.managed.NodePoolCyclingDetails)
 		cycling.IsNodeCyclingEnabled = &cycle
 		details.NodePoolCyclingDetails = &cycling
 	}
@@ -99,7 +100,7 @@ func (p *plan) updateManaged(want v1.OKEPool, have pool) {
 	resize := func() {
 		update(fmt.Sprintf("resize from %d to %d", have.size, to), to < have.size, ce.UpdateNodePoolDetails{NodeConfigDetails: &ce.UpdateNodePoolNodeConfigDetails{Size: &to}})
 	}
-	if settings, changed := eviction(want, oci.Value(have.managed.NodeEvictionNodePoolSettings)); changed {
+	if settings, changed := eviction(want, optional.Value(have.managed.NodeEvictionNodePoolSettings)); changed {
 		update("change how nodes are drained", false, ce.UpdateNodePoolDetails{NodeEvictionNodePoolSettings: &settings})
 	}
 	if to < have.size {
@@ -153,17 +154,17 @@ func (p *plan) updateNodes(want v1.OKEPool, have pool) {
 }
 
 func (s *scene) cyclingFailed(have pool) bool {
-	return !s.spec.Adopt && oci.Value(oci.Value(have.managed.NodePoolCyclingDetails).IsNodeCyclingEnabled) &&
-		slices.ContainsFunc(oci.Value(s.failed).Resources, func(r ce.WorkRequestResource) bool { return oci.Value(r.Identifier) == have.id })
+	return !s.spec.Adopt && optional.Value(optional.Value(have.managed.NodePoolCyclingDetails).IsNodeCyclingEnabled) &&
+		slices.ContainsFunc(optional.Value(s.failed).Resources, func(r ce.WorkRequestResource) bool { return optional.Value(r.Identifier) == have.id })
 }
 
 // replaceNode upgrades a pool that OKE cannot cycle, by deleting one node while the rest are sound.
 func (p *plan) replaceNode(have pool) {
-	nodes, version := have.managed.Nodes, oci.Value(have.managed.KubernetesVersion)
-	old := nodes[slices.IndexFunc(nodes, func(n ce.Node) bool { return cloud.Older(oci.Value(n.KubernetesVersion), version) })]
-	object, action := "pool "+have.name, "replace the node "+oci.Value(old.Name)
+	nodes, version := have.managed.Nodes, optional.Value(have.managed.KubernetesVersion)
+	old := nodes[slices.IndexFunc(nodes, func(n ce.Node) bool { return cloud.Older(optional.Value(n.KubernetesVersion), version) })]
+	object, action := "pool "+have.name, "replace the node "+optional.Value(old.Name)
 	unsound := func(n ce.Node) bool {
-		return n.LifecycleState != ce.NodeLifecycleStateActive && oci.Value(n.Id) != oci.Value(old.Id)
+		return n.LifecycleState != ce.NodeLifecycleStateActive && optional.Value(n.Id) != optional.Value(old.Id)
 	}
 	if have.busy() == "" && (len(nodes) < have.size || slices.ContainsFunc(nodes, unsound)) {
 		p.refuse(object, action, "another of its nodes is missing or not active: the upgrade goes on once it is")

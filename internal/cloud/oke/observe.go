@@ -15,6 +15,7 @@ import (
 	v1 "stockman.dev/stockman/api/v1"
 	"stockman.dev/stockman/internal/cloud"
 	"stockman.dev/stockman/internal/cloud/oci"
+	"stockman.dev/stockman/internal/optional"
 )
 
 // scene is all that one round of reads has found.
@@ -31,7 +32,7 @@ type scene struct {
 	failed *ce.WorkRequestSummary
 }
 
-func (s *scene) version() string { return cloud.Version(oci.Value(s.cluster.KubernetesVersion)) }
+func (s *scene) version() string { return cloud.Version(optional.Value(s.cluster.KubernetesVersion)) }
 
 func (d driver) Observe(ctx context.Context, t cloud.Target) (*cloud.State, error) {
 	at, err := d.site(t)
@@ -45,14 +46,14 @@ func (d driver) Observe(ctx context.Context, t cloud.Target) (*cloud.State, erro
 		return nil, err
 	}
 	if found != nil {
-		state.Exists, state.Ours, state.CloudID = true, s.owner.Owns(found.FreeformTags), oci.Value(found.Id)
+		state.Exists, state.Ours, state.CloudID = true, s.owner.Owns(found.FreeformTags), optional.Value(found.Id)
 		if !state.Ours && !s.spec.Adopt {
 			return state, nil
 		}
 		if err := s.readCluster(ctx, found.Id, state); err != nil {
 			return nil, err
 		}
-		state.Patch = cloud.NewestPatch(state.Version, oci.Value(s.cluster).AvailableKubernetesUpgrades)
+		state.Patch = cloud.NewestPatch(state.Version, optional.Value(s.cluster).AvailableKubernetesUpgrades)
 	}
 	if s.spec.Adopt && s.spec.Network.VCN == nil {
 		s.network = borrowedNetwork(s.pools)
@@ -82,14 +83,14 @@ func (s site) clusters(ctx context.Context) ([]ce.ClusterSummary, error) {
 // find goes by name last, since in OKE a name can be changed, and need not be unique.
 func (s site) find(ctx context.Context) (found *ce.ClusterSummary, err error) {
 	all, err := s.clusters(ctx)
-	known := oci.Value(s.Status.Hosted).CloudID
+	known := optional.Value(s.Status.Hosted).CloudID
 	var named []string
 	for _, c := range all {
 		switch {
-		case s.owner.Owns(c.FreeformTags), oci.Value(c.Id) == known:
+		case s.owner.Owns(c.FreeformTags), optional.Value(c.Id) == known:
 			return &c, nil
-		case known == "" && oci.Value(c.Name) == s.CloudName():
-			found, named = &c, append(named, oci.Value(c.Id))
+		case known == "" && optional.Value(c.Name) == s.CloudName():
+			found, named = &c, append(named, optional.Value(c.Id))
 		}
 	}
 	if len(named) > 1 && s.spec.Adopt {
@@ -112,7 +113,7 @@ func (s *scene) readCluster(ctx context.Context, id *string, state *cloud.State)
 	switch life := s.cluster.LifecycleState; life {
 	case ce.ClusterLifecycleStateActive:
 	case ce.ClusterLifecycleStateFailed:
-		state.Problems = append(state.Problems, strings.TrimSuffix("the cluster is FAILED: "+oci.Value(s.cluster.LifecycleDetails), ": "))
+		state.Problems = append(state.Problems, strings.TrimSuffix("the cluster is FAILED: "+optional.Value(s.cluster.LifecycleDetails), ": "))
 		return nil
 	case ce.ClusterLifecycleStateUpdating:
 		state.Busy = "the cluster is " + string(life)
@@ -166,7 +167,7 @@ func (s *scene) readFailure(ctx context.Context, state *cloud.State) error {
 	answer, err := s.engine.ListWorkRequestErrors(ctx, ce.ListWorkRequestErrorsRequest{CompartmentId: &s.spec.CompartmentID, WorkRequestId: s.failed.Id})
 	problem := string(s.failed.OperationType) + " failed"
 	for _, e := range answer.Items {
-		problem += ": " + oci.Value(e.Code) + ": " + oci.Value(e.Message)
+		problem += ": " + optional.Value(e.Code) + ": " + optional.Value(e.Message)
 	}
 	state.Problems = append(state.Problems, problem)
 	return oci.Explain(err)
@@ -175,10 +176,10 @@ func (s *scene) readFailure(ctx context.Context, state *cloud.State) error {
 // readEndpoint takes only an address and a CA from the kubeconfig, and never its command.
 func (s *scene) readEndpoint(ctx context.Context, state *cloud.State) error {
 	details := ce.CreateClusterKubeconfigContentDetails{TokenVersion: new("2.0.0")}
-	switch endpoints := oci.Value(s.cluster.Endpoints); {
-	case oci.Value(endpoints.PublicEndpoint) != "":
+	switch endpoints := optional.Value(s.cluster.Endpoints); {
+	case optional.Value(endpoints.PublicEndpoint) != "":
 		details.Endpoint = ce.CreateClusterKubeconfigContentDetailsEndpointPublicEndpoint
-	case oci.Value(endpoints.PrivateEndpoint) != "":
+	case optional.Value(endpoints.PrivateEndpoint) != "":
 		details.Endpoint = ce.CreateClusterKubeconfigContentDetailsEndpointPrivateEndpoint
 	}
 	answer, err := s.engine.CreateKubeconfig(ctx, ce.CreateKubeconfigRequest{ClusterId: s.cluster.Id, CreateClusterKubeconfigContentDetails: details})

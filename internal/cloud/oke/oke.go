@@ -14,6 +14,7 @@ import (
 	v1 "stockman.dev/stockman/api/v1"
 	"stockman.dev/stockman/internal/cloud"
 	"stockman.dev/stockman/internal/cloud/oci"
+	"stockman.dev/stockman/internal/optional"
 )
 
 type driver struct{ session *oci.Session }
@@ -73,8 +74,8 @@ func (d driver) Delete(ctx context.Context, t cloud.Target) ([]string, error) {
 	}
 	for _, c := range clusters {
 		if s.owner.Owns(c.FreeformTags) {
-			return []string{"cluster " + oci.Value(c.Name)}, s.deleteCluster(ctx, c)
-		} else if err := t.CheckUntagged(oci.Value(c.Id), c.FreeformTags[cloud.OwnerTag]); err != nil {
+			return []string{"cluster " + optional.Value(c.Name)}, s.deleteCluster(ctx, c)
+		} else if err := t.CheckUntagged(optional.Value(c.Id), c.FreeformTags[cloud.OwnerTag]); err != nil {
 			return nil, err
 		}
 	}
@@ -97,7 +98,7 @@ func (s site) deleteCluster(ctx context.Context, c ce.ClusterSummary) error {
 		}
 	}
 	err := oci.Err(s.engine.DeleteCluster(ctx, ce.DeleteClusterRequest{ClusterId: c.Id}))
-	if cause := oci.Value(c.LifecycleDetails); err == nil && c.LifecycleState == ce.ClusterLifecycleStateFailed && cause != "" {
+	if cause := optional.Value(c.LifecycleDetails); err == nil && c.LifecycleState == ce.ClusterLifecycleStateFailed && cause != "" {
 		return cloud.Setback{Cause: cause}
 	}
 	return err

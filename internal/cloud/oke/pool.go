@@ -12,6 +12,7 @@ import (
 	v1 "stockman.dev/stockman/api/v1"
 	"stockman.dev/stockman/internal/cloud"
 	"stockman.dev/stockman/internal/cloud/oci"
+	"stockman.dev/stockman/internal/optional"
 )
 
 // pool is a managed or a virtual one, as OKE has it.
@@ -32,19 +33,19 @@ type pool struct {
 type place struct{ domain, subnet string }
 
 func managedPool(m *ce.NodePool) pool {
-	config := oci.Value(m.NodeConfigDetails)
+	config := optional.Value(m.NodeConfigDetails)
 	p := pool{
-		id: oci.Value(m.Id), name: oci.Value(m.Name), state: string(m.LifecycleState), details: oci.Value(m.LifecycleDetails),
-		version: cloud.Version(oci.Value(m.KubernetesVersion)), size: oci.Value(config.Size), managed: m,
+		id: optional.Value(m.Id), name: optional.Value(m.Name), state: string(m.LifecycleState), details: optional.Value(m.LifecycleDetails),
+		version: cloud.Version(optional.Value(m.KubernetesVersion)), size: optional.Value(config.Size), managed: m,
 	}
 	m.Nodes = slices.DeleteFunc(m.Nodes, func(n ce.Node) bool { return n.LifecycleState == ce.NodeLifecycleStateDeleted })
 	for _, n := range m.Nodes {
-		if runs := oci.Value(n.KubernetesVersion); cloud.Older(runs, p.version) {
+		if runs := optional.Value(n.KubernetesVersion); cloud.Older(runs, p.version) {
 			p.version = cloud.Version(runs)
 		}
 	}
 	for _, c := range config.PlacementConfigs {
-		p.places = append(p.places, place{oci.Value(c.AvailabilityDomain), oci.Value(c.SubnetId)})
+		p.places = append(p.places, place{optional.Value(c.AvailabilityDomain), optional.Value(c.SubnetId)})
 	}
 	if native, is := config.NodePoolPodNetworkOptionDetails.(ce.OciVcnIpNativeNodePoolPodNetworkOptionDetails); is {
 		p.podSubnets = native.PodSubnetIds
@@ -54,12 +55,12 @@ func managedPool(m *ce.NodePool) pool {
 
 func virtualPool(v *ce.VirtualNodePool) pool {
 	p := pool{
-		id: oci.Value(v.Id), name: oci.Value(v.DisplayName), state: string(v.LifecycleState), details: oci.Value(v.LifecycleDetails),
-		version: cloud.Version(oci.Value(v.KubernetesVersion)), size: oci.Value(v.Size), virtual: v,
-		podSubnets: []string{oci.Value(oci.Value(v.PodConfiguration).SubnetId)},
+		id: optional.Value(v.Id), name: optional.Value(v.DisplayName), state: string(v.LifecycleState), details: optional.Value(v.LifecycleDetails),
+		version: cloud.Version(optional.Value(v.KubernetesVersion)), size: optional.Value(v.Size), virtual: v,
+		podSubnets: []string{optional.Value(optional.Value(v.PodConfiguration).SubnetId)},
 	}
 	for _, c := range v.PlacementConfigurations {
-		p.places = append(p.places, place{oci.Value(c.AvailabilityDomain), oci.Value(c.SubnetId)})
+		p.places = append(p.places, place{optional.Value(c.AvailabilityDomain), optional.Value(c.SubnetId)})
 	}
 	return p
 }
@@ -75,7 +76,7 @@ func (s *scene) readPools(ctx context.Context) error {
 	}
 	for _, listed := range managed {
 		if listed.LifecycleState == ce.NodePoolLifecycleStateDeleted {
-			s.deleted[oci.Value(listed.Name)]++
+			s.deleted[optional.Value(listed.Name)]++
 			continue
 		}
 		answer, err := s.engine.GetNodePool(ctx, ce.GetNodePoolRequest{NodePoolId: listed.Id})
@@ -98,7 +99,7 @@ func (s *scene) readVirtualPools(ctx context.Context) error {
 	})
 	for _, listed := range virtual {
 		if listed.LifecycleState == ce.VirtualNodePoolLifecycleStateDeleted {
-			s.deleted[oci.Value(listed.DisplayName)]++
+			s.deleted[optional.Value(listed.DisplayName)]++
 			continue
 		}
 		answer, err := s.engine.GetVirtualNodePool(ctx, ce.GetVirtualNodePoolRequest{VirtualNodePoolId: listed.Id})
@@ -119,7 +120,7 @@ func (p pool) busy() string {
 	if working(p.state) {
 		return "pool " + p.name + " is " + p.state
 	}
-	for _, n := range oci.Value(p.managed).Nodes {
+	for _, n := range optional.Value(p.managed).Nodes {
 		if working(string(n.LifecycleState)) && n.NodeError == nil {
 			return "a node of pool " + p.name + " is " + string(n.LifecycleState)
 		}
@@ -131,9 +132,9 @@ func (p pool) problems() (all []string) {
 	if p.state != "ACTIVE" && !working(p.state) {
 		all = append(all, strings.TrimSuffix("pool "+p.name+" is "+p.state+": "+p.details, ": "))
 	}
-	for _, n := range oci.Value(p.managed).Nodes {
+	for _, n := range optional.Value(p.managed).Nodes {
 		if n.NodeError != nil {
-			all = append(all, fmt.Sprintf("pool %s: %s: %s", p.name, oci.Value(n.NodeError.Code), oci.Value(n.NodeError.Message)))
+			all = append(all, fmt.Sprintf("pool %s: %s: %s", p.name, optional.Value(n.NodeError.Code), optional.Value(n.NodeError.Message)))
 		}
 	}
 	slices.Sort(all)
@@ -142,7 +143,7 @@ func (p pool) problems() (all []string) {
 
 // serves reports whether a pool may be running pods.
 func (p pool) serves() bool {
-	return len(p.problems()) == 0 || slices.ContainsFunc(oci.Value(p.managed).Nodes, func(n ce.Node) bool {
+	return len(p.problems()) == 0 || slices.ContainsFunc(optional.Value(p.managed).Nodes, func(n ce.Node) bool {
 		return n.LifecycleState == ce.NodeLifecycleStateActive && n.NodeError == nil
 	})
 }

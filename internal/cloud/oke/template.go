@@ -11,7 +11,7 @@ import (
 
 	v1 "stockman.dev/stockman/api/v1"
 	"stockman.dev/stockman/internal/cloud"
-	"stockman.dev/stockman/internal/cloud/oci"
+	"stockman.dev/stockman/internal/optional"
 )
 
 // template is what a managed pool's nodes should be made from, and how that differs from the pool's.
@@ -32,7 +32,7 @@ func (t *template) act(format string, args ...any) {
 
 func (p *plan) template(want v1.OKEPool, have pool) *template {
 	m := have.managed
-	t := &template{version: cloud.Version(oci.Value(m.KubernetesVersion)), shape: cmp.Or(want.MachineType, oci.Value(m.NodeShape))}
+	t := &template{version: cloud.Version(optional.Value(m.KubernetesVersion)), shape: cmp.Or(want.MachineType, optional.Value(m.NodeShape))}
 	if version := p.PoolVersion(want.HostedPool, p.controlPlane); cloud.Older(t.version, version) {
 		t.act("upgrade from %s to %s", t.version, version)
 		t.version, t.upgrades = version, true
@@ -42,13 +42,13 @@ func (p *plan) template(want v1.OKEPool, have pool) *template {
 
 	labels := map[string]string{}
 	for _, label := range m.InitialNodeLabels {
-		labels[oci.Value(label.Key)] = oci.Value(label.Value)
+		labels[optional.Value(label.Key)] = optional.Value(label.Value)
 	}
 	if d := p.DiffLabels(labels, want.Labels, nil); !d.Empty() {
 		t.act("labels: %s", d)
 		t.details.InitialNodeLabels = keyValues(d.Result)
 	}
-	if key := strings.TrimSpace(want.SSHPublicKey); key != strings.TrimSpace(oci.Value(m.SshPublicKey)) && (key != "" || !p.spec.Adopt) {
+	if key := strings.TrimSpace(want.SSHPublicKey); key != strings.TrimSpace(optional.Value(m.SshPublicKey)) && (key != "" || !p.spec.Adopt) {
 		t.act("change the SSH key")
 		t.details.SshPublicKey = &key
 	}
@@ -58,12 +58,12 @@ func (p *plan) template(want v1.OKEPool, have pool) *template {
 
 func (t *template) diffShape(want v1.OKEPool, have *ce.NodePool) {
 	var ocpus, memory float32
-	if config := oci.Value(have.NodeShapeConfig); v1.FlexibleShape(oci.Value(have.NodeShape)) {
-		ocpus, memory = oci.Value(config.Ocpus), oci.Value(config.MemoryInGBs)
+	if config := optional.Value(have.NodeShapeConfig); v1.FlexibleShape(optional.Value(have.NodeShape)) {
+		ocpus, memory = optional.Value(config.Ocpus), optional.Value(config.MemoryInGBs)
 	}
 	newOCPUs, newMemory := cmp.Or(float32(want.ShapeConfig.OCPUs), ocpus, v1.DefaultOCPUs), cmp.Or(float32(want.ShapeConfig.MemoryInGBs), memory)
 	flexible := v1.FlexibleShape(t.shape)
-	if t.shape == oci.Value(have.NodeShape) && (!flexible || want.ShapeConfig == v1.OCIShapeConfig{} || newOCPUs == ocpus && newMemory == memory) {
+	if t.shape == optional.Value(have.NodeShape) && (!flexible || want.ShapeConfig == v1.OCIShapeConfig{} || newOCPUs == ocpus && newMemory == memory) {
 		return
 	}
 	t.details.NodeShape = &t.shape
@@ -74,7 +74,7 @@ func (t *template) diffShape(want v1.OKEPool, have *ce.NodePool) {
 	if want.ShapeConfig.MemoryInGBs == 0 && newOCPUs != ocpus {
 		newMemory = 0 // for OCI to choose
 	}
-	t.details.NodeShapeConfig = &ce.UpdateNodeShapeConfigDetails{Ocpus: &newOCPUs, MemoryInGBs: oci.Optional(newMemory)}
+	t.details.NodeShapeConfig = &ce.UpdateNodeShapeConfigDetails{Ocpus: &newOCPUs, MemoryInGBs: optional.Of(newMemory)}
 	t.act("change the shape to %s with %g OCPUs%s", t.shape, newOCPUs, strings.TrimSuffix(fmt.Sprintf(" and %g GB", newMemory), " and 0 GB"))
 }
 
@@ -82,8 +82,8 @@ func (t *template) diffShape(want v1.OKEPool, have *ce.NodePool) {
 func (t *template) diffSource(want v1.OKEPool, have *ce.NodePool) {
 	source, _ := have.NodeSourceDetails.(ce.NodeSourceViaImageDetails)
 	option, _ := have.NodeSource.(ce.NodeSourceViaImageOption)
-	id, name := cmp.Or(oci.Value(source.ImageId), oci.Value(have.NodeImageId)), cmp.Or(oci.Value(option.SourceName), oci.Value(have.NodeImageName))
-	outgrown := t.upgrades || hardwareOfShape(t.shape) != hardwareOfShape(oci.Value(have.NodeShape))
+	id, name := cmp.Or(optional.Value(source.ImageId), optional.Value(have.NodeImageId)), cmp.Or(optional.Value(option.SourceName), optional.Value(have.NodeImageName))
+	outgrown := t.upgrades || hardwareOfShape(t.shape) != hardwareOfShape(optional.Value(have.NodeShape))
 	switch given := want.Image; {
 	case given.ID != "" && given.ID != id, given.DisplayName != "" && !isNamed(name, given.DisplayName):
 		t.act("change the image to %s", cmp.Or(given.ID, given.DisplayName))
@@ -91,8 +91,8 @@ func (t *template) diffSource(want v1.OKEPool, have *ce.NodePool) {
 	case outgrown && given.ID == "":
 		t.image.DisplayName = cmp.Or(given.DisplayName, family.FindString(name))
 	}
-	t.bootVolume = cmp.Or(want.BootVolumeSizeInGBs, oci.Value(source.BootVolumeSizeInGBs))
-	if t.bootVolume != oci.Value(source.BootVolumeSizeInGBs) {
+	t.bootVolume = cmp.Or(want.BootVolumeSizeInGBs, optional.Value(source.BootVolumeSizeInGBs))
+	if t.bootVolume != optional.Value(source.BootVolumeSizeInGBs) {
 		t.act("give boot volumes %d GB", t.bootVolume)
 		t.image = cmp.Or(t.image, v1.OCIResource{ID: id})
 	}
@@ -140,7 +140,7 @@ func (s *scene) complete(ctx context.Context, t *template) (ce.UpdateNodePoolDet
 	if !keepsImage {
 		var image string
 		image, err = s.image(ctx, options, version, t.shape, t.image)
-		details.NodeSourceDetails = ce.NodeSourceViaImageDetails{ImageId: &image, BootVolumeSizeInGBs: oci.Optional(t.bootVolume)}
+		details.NodeSourceDetails = ce.NodeSourceViaImageDetails{ImageId: &image, BootVolumeSizeInGBs: optional.Of(t.bootVolume)}
 	}
 	return details, err
 }

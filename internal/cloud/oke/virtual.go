@@ -11,6 +11,7 @@ import (
 
 	v1 "stockman.dev/stockman/api/v1"
 	"stockman.dev/stockman/internal/cloud/oci"
+	"stockman.dev/stockman/internal/optional"
 )
 
 const defaultPodShape = "Pod.Standard.E4.Flex"
@@ -54,7 +55,7 @@ func (s *scene) createVirtual(ctx context.Context, want v1.OKEPool, places []pla
 func (p *plan) updateVirtual(want v1.OKEPool, have pool) {
 	object, v := "pool "+want.Name, have.virtual
 	send := func(ctx context.Context, details ce.UpdateVirtualNodePoolDetails, cycle bool) error {
-		cycling := oci.Value(v.VirtualNodePoolCyclingDetails)
+		cycling := optional.Value(v.VirtualNodePoolCyclingDetails)
 		cycling.IsVirtualNodeCyclingEnabled, details.VirtualNodePoolCyclingDetails = &cycle, &cycling
 		return oci.Err(p.engine.UpdateVirtualNodePool(ctx, ce.UpdateVirtualNodePoolRequest{VirtualNodePoolId: &have.id, UpdateVirtualNodePoolDetails: details}))
 	}
@@ -78,20 +79,20 @@ func (p *plan) updateVirtual(want v1.OKEPool, have pool) {
 }
 
 func (s *scene) diffVirtual(want v1.OKEPool, have *ce.VirtualNodePool) (details ce.UpdateVirtualNodePoolDetails, actions []string) {
-	if pods := oci.Value(have.PodConfiguration); want.MachineType != "" && want.MachineType != oci.Value(pods.Shape) {
+	if pods := optional.Value(have.PodConfiguration); want.MachineType != "" && want.MachineType != optional.Value(pods.Shape) {
 		pods.Shape = &want.MachineType
 		details.PodConfiguration, actions = &pods, append(actions, "change the shape to "+want.MachineType)
 	}
 	labels := map[string]string{}
 	for _, label := range have.InitialVirtualNodeLabels {
-		labels[oci.Value(label.Key)] = oci.Value(label.Value)
+		labels[optional.Value(label.Key)] = optional.Value(label.Value)
 	}
 	if d := s.DiffLabels(labels, want.Labels, nil); !d.Empty() {
 		details.InitialVirtualNodeLabels, actions = virtualLabels(d.Result), append(actions, "labels: "+d.String())
 	}
 	var taints []v1.Taint
 	for _, taint := range have.Taints {
-		taints = append(taints, v1.Taint{Key: oci.Value(taint.Key), Value: oci.Value(taint.Value), Effect: corev1.TaintEffect(oci.Value(taint.Effect))})
+		taints = append(taints, v1.Taint{Key: optional.Value(taint.Key), Value: optional.Value(taint.Value), Effect: corev1.TaintEffect(optional.Value(taint.Effect))})
 	}
 	if d := s.DiffTaints(taints, want.Taints, nil); !d.Empty() {
 		details.Taints, actions = virtualTaints(d.Result), append(actions, "taints: "+d.String())

@@ -13,7 +13,7 @@ import (
 
 	v1 "stockman.dev/stockman/api/v1"
 	"stockman.dev/stockman/internal/cloud"
-	"stockman.dev/stockman/internal/cloud/oci"
+	"stockman.dev/stockman/internal/optional"
 	testcloud "stockman.dev/stockman/test/cloud"
 	ocifake "stockman.dev/stockman/test/cloud/oci"
 )
@@ -74,7 +74,7 @@ func (w *world) settle() []string {
 	w.Helper()
 	last, made, err := w.run()
 	if err != nil || !last.Settled() || len(last.State.Problems) > 0 {
-		w.Fatalf("%v, with %q left and the problems %q, after %q", err, last.Changes, oci.Value(last.State).Problems, made)
+		w.Fatalf("%v, with %q left and the problems %q, after %q", err, last.Changes, optional.Value(last.State).Problems, made)
 	}
 	return made
 }

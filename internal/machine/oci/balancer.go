@@ -11,6 +11,7 @@ import (
 	v1 "stockman.dev/stockman/api/v1"
 	"stockman.dev/stockman/internal/cloud"
 	"stockman.dev/stockman/internal/cloud/oci"
+	"stockman.dev/stockman/internal/optional"
 )
 
 // apiName is that of the listener and of the backend set.
@@ -53,7 +54,7 @@ func (s *Site) Balancer(ctx context.Context, known string) (*Balancer, error) {
 	})
 	for _, b := range all {
 		if s.owner.Owns(b.FreeformTags) && b.LifecycleState != nlb.LifecycleStateDeleted {
-			return s.balancer(ctx, oci.Value(b.Id))
+			return s.balancer(ctx, optional.Value(b.Id))
 		}
 	}
 	return nil, err
@@ -66,13 +67,13 @@ func (s *Site) balancer(ctx context.Context, id string) (*Balancer, error) {
 	} else if !s.owner.Owns(b.FreeformTags) {
 		return nil, lostTag("load balancer", id, s.owner)
 	}
-	found := &Balancer{ID: id, State: string(b.LifecycleState), Details: oci.Value(b.LifecycleDetails)}
+	found := &Balancer{ID: id, State: string(b.LifecycleState), Details: optional.Value(b.LifecycleDetails)}
 	// A public one has a private address too.
-	if at := slices.IndexFunc(b.IpAddresses, func(a nlb.IpAddress) bool { return oci.Value(a.IsPublic) != oci.Value(b.IsPrivate) }); at >= 0 {
-		found.Address = oci.Value(b.IpAddresses[at].IpAddress)
+	if at := slices.IndexFunc(b.IpAddresses, func(a nlb.IpAddress) bool { return optional.Value(a.IsPublic) != optional.Value(b.IsPrivate) }); at >= 0 {
+		found.Address = optional.Value(b.IpAddresses[at].IpAddress)
 	}
 	for _, backend := range b.BackendSets[apiName].Backends {
-		found.Backends = append(found.Backends, oci.Value(backend.TargetId))
+		found.Backends = append(found.Backends, optional.Value(backend.TargetId))
 	}
 	return found, nil
 }
@@ -110,7 +111,7 @@ func (s *Site) SetBackends(ctx context.Context, balancer string, instances []str
 		details.Backends = append(details.Backends, nlb.BackendDetails{TargetId: &id, Port: &s.apiPort})
 	}
 	answer, err := s.balancers.UpdateBackendSet(ctx, nlb.UpdateBackendSetRequest{NetworkLoadBalancerId: &balancer, BackendSetName: new(apiName), UpdateBackendSetDetails: details})
-	return oci.Value(answer.OpcWorkRequestId), oci.Explain(err)
+	return optional.Value(answer.OpcWorkRequestId), oci.Explain(err)
 }
 
 // Failure returns what a balancer's work request has failed with, if it has.
@@ -119,7 +120,7 @@ func (s *Site) Failure(ctx context.Context, work string) error {
 	if err != nil || len(answer.Items) == 0 {
 		return oci.Explain(err)
 	}
-	return errors.New(oci.Value(answer.Items[0].Code) + ": " + oci.Value(answer.Items[0].Message))
+	return errors.New(optional.Value(answer.Items[0].Code) + ": " + optional.Value(answer.Items[0].Message))
 }
 
 // DeleteBalancer deletes one that Balancer has returned.

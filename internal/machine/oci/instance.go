@@ -13,6 +13,7 @@ import (
 	v1 "stockman.dev/stockman/api/v1"
 	"stockman.dev/stockman/internal/cloud"
 	"stockman.dev/stockman/internal/cloud/oci"
+	"stockman.dev/stockman/internal/optional"
 )
 
 // The tags that tie an instance to a Machine, beside the owner's.
@@ -41,7 +42,7 @@ type Instance struct {
 func Ending(state string) bool { return state == Terminating || state == Terminated }
 
 func instanceOf(i core.Instance) Instance {
-	return Instance{oci.Value(i.Id), oci.Value(i.DisplayName), string(i.LifecycleState), types.UID(i.FreeformTags[machineTag]), i.FreeformTags[launchTag]}
+	return Instance{optional.Value(i.Id), optional.Value(i.DisplayName), string(i.LifecycleState), types.UID(i.FreeformTags[machineTag]), i.FreeformTags[launchTag]}
 }
 
 // Instances lists the cluster's, with those that OCI still shows as terminated.
@@ -92,9 +93,9 @@ func (s *Site) Launch(ctx context.Context, network *oci.Network, m *v1.Machine, 
 		return "", err
 	}
 	details := core.LaunchInstanceDetails{
-		CompartmentId: &s.spec.CompartmentID, AvailabilityDomain: &domain, FaultDomain: oci.Optional(spec.FaultDomain),
+		CompartmentId: &s.spec.CompartmentID, AvailabilityDomain: &domain, FaultDomain: optional.Of(spec.FaultDomain),
 		DisplayName: new(m.NodeName()), FreeformTags: tags, Shape: &spec.Shape,
-		SourceDetails:     core.InstanceSourceViaImageDetails{ImageId: &image, BootVolumeSizeInGBs: oci.Optional(int64(spec.BootVolumeSizeInGBs))},
+		SourceDetails:     core.InstanceSourceViaImageDetails{ImageId: &image, BootVolumeSizeInGBs: optional.Of(int64(spec.BootVolumeSizeInGBs))},
 		CreateVnicDetails: &core.CreateVnicDetails{SubnetId: &subnet.ID, AssignPublicIp: &subnet.Public, FreeformTags: tags},
 		// The older endpoint answers any plain GET, such as one that a pod was tricked into.
 		InstanceOptions: &core.InstanceOptions{AreLegacyImdsEndpointsDisabled: new(true)},
@@ -105,11 +106,11 @@ func (s *Site) Launch(ctx context.Context, network *oci.Network, m *v1.Machine, 
 	}
 	if v1.FlexibleShape(spec.Shape) {
 		details.ShapeConfig = &core.LaunchInstanceShapeConfigDetails{
-			Ocpus: new(float32(cmp.Or(spec.ShapeConfig.OCPUs, v1.DefaultOCPUs))), MemoryInGBs: oci.Optional(float32(spec.ShapeConfig.MemoryInGBs)),
+			Ocpus: new(float32(cmp.Or(spec.ShapeConfig.OCPUs, v1.DefaultOCPUs))), MemoryInGBs: optional.Of(float32(spec.ShapeConfig.MemoryInGBs)),
 		}
 	}
 	answer, err := s.client.Compute.LaunchInstance(ctx, core.LaunchInstanceRequest{LaunchInstanceDetails: details, OpcRetryToken: &m.Status.OCI.LaunchID})
-	return oci.Value(answer.Id), oci.Explain(err)
+	return optional.Value(answer.Id), oci.Explain(err)
 }
 
 // place chooses a machine's availability domain and subnet.

@@ -13,6 +13,7 @@ import (
 	v1 "stockman.dev/stockman/api/v1"
 	"stockman.dev/stockman/internal/cloud"
 	"stockman.dev/stockman/internal/cloud/oci"
+	"stockman.dev/stockman/internal/optional"
 )
 
 // Site is one cluster's part of a compartment. No method waits for the work that it starts.
@@ -33,7 +34,7 @@ func Open(session *oci.Session, c *v1.Cluster) (*Site, error) {
 	}
 	return &Site{
 		client: client, balancers: nlb.NetworkLoadBalancerClient{BaseClient: client.Base("network-load-balancer-api.%s.oci", "20200501")},
-		owner: oci.Owner{ID: oci.Value(c.Status.OCI).ID, Name: c.Name, Extra: spec.OCI.Tags}, spec: spec.OCI, apiPort: spec.API.Port(),
+		owner: oci.Owner{ID: optional.Value(c.Status.OCI).ID, Name: c.Name, Extra: spec.OCI.Tags}, spec: spec.OCI, apiPort: spec.API.Port(),
 	}, nil
 }
 

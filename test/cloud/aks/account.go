@@ -12,6 +12,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	v1 "stockman.dev/stockman/api/v1"
+	"stockman.dev/stockman/internal/optional"
 	testcloud "stockman.dev/stockman/test/cloud"
 )
 
@@ -183,13 +184,13 @@ func (f *Fake) LogsGoTo(name string) string {
 	f.Lock()
 	defer f.Unlock()
 	c := f.named(name)
-	if addon := val(c.Properties.AddonProfiles["omsagent"]); !val(addon.Enabled) || val(addon.Config["useAADAuth"]) != "true" {
+	if addon := optional.Value(c.Properties.AddonProfiles["omsagent"]); !optional.Value(addon.Enabled) || optional.Value(addon.Config["useAADAuth"]) != "true" {
 		return ""
 	}
 	for _, link := range f.resources {
-		rule := val(f.find(link.Properties.RuleID)).Properties
+		rule := optional.Value(f.find(link.Properties.RuleID)).Properties
 		if sources := rule.DataSources.Extensions; within(link.ID, *c.ID) && len(sources) > 0 && sources[0].ExtensionName == "ContainerInsights" {
-			return val(f.find(rule.Destinations.LogAnalytics[0].Workspace)).ID
+			return optional.Value(f.find(rule.Destinations.LogAnalytics[0].Workspace)).ID
 		}
 	}
 	return ""
@@ -205,11 +206,11 @@ func (f *Fake) View(name string) *testcloud.Cluster {
 	}
 	view := &testcloud.Cluster{
 		Version: "v" + *c.Properties.CurrentKubernetesVersion, Tags: valMap(c.Tags), Pools: map[string]testcloud.Pool{},
-		PublicCIDRs: vals(val(c.Properties.APIServerAccessProfile).AuthorizedIPRanges),
+		PublicCIDRs: vals(optional.Value(c.Properties.APIServerAccessProfile).AuthorizedIPRanges),
 	}
 	for name, p := range c.pools {
 		view.Pools[name] = testcloud.Pool{
-			Version: "v" + *p.CurrentOrchestratorVersion, Count: *p.Count, Min: val(p.MinCount), Max: val(p.MaxCount),
+			Version: "v" + *p.CurrentOrchestratorVersion, Count: *p.Count, Min: optional.Value(p.MinCount), Max: optional.Value(p.MaxCount),
 			Labels: valMap(p.NodeLabels), Taints: vals(p.NodeTaints), Rolls: p.rolls,
 		}
 	}

@@ -15,6 +15,8 @@ import (
 
 	sdk "github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/containerservice/armcontainerservice/v6"
 	"github.com/google/uuid"
+
+	"stockman.dev/stockman/internal/optional"
 )
 
 // cluster keeps its pools apart from its ManagedCluster.
@@ -67,7 +69,7 @@ func (f *Fake) etag() *string {
 
 // precondition checks a request's ETags. etag is nil for what does not exist.
 func precondition(r *http.Request, etag *string) answer {
-	if match := r.Header.Get("If-Match"); match != "" && match != val(etag) || r.Header.Get("If-None-Match") == "*" && etag != nil {
+	if match := r.Header.Get("If-Match"); match != "" && match != optional.Value(etag) || r.Header.Get("If-None-Match") == "*" && etag != nil {
 		return answer{http.StatusPreconditionFailed, problem{"PreconditionFailed", "The ETag does not match the resource's."}}
 	}
 	return answer{}
@@ -145,7 +147,7 @@ func (f *Fake) upgradeProfile(r *http.Request) answer {
 func (f *Fake) putCluster(r *http.Request) answer {
 	sent, rest, refused := decode[sdk.ManagedCluster](r)
 	c, status := f.clusterAt(r), http.StatusOK
-	if refused = first(refused, precondition(r, val(c).ETag)); refused.status != 0 {
+	if refused = first(refused, precondition(r, optional.Value(c).ETag)); refused.status != 0 {
 		return refused
 	}
 	if c == nil {
@@ -165,7 +167,7 @@ func (f *Fake) createCluster(id string, sent sdk.ManagedCluster) answer {
 	p, name := sent.Properties, path.Base(id)
 	p.KubernetesVersion = cmp.Or(p.KubernetesVersion, new(defaultVersion))
 	p.CurrentKubernetesVersion = new(resolve(*p.KubernetesVersion))
-	p.NodeResourceGroup = cmp.Or(p.NodeResourceGroup, new("MC_"+strings.Split(id, "/")[4]+"_"+name+"_"+val(sent.Location)))
+	p.NodeResourceGroup = cmp.Or(p.NodeResourceGroup, new("MC_"+strings.Split(id, "/")[4]+"_"+name+"_"+optional.Value(sent.Location)))
 	defaultCluster(&sent)
 	if refused := first(f.checkNewCluster(name, sent), f.checkCluster(sent)); refused.status != 0 {
 		return refused
@@ -173,7 +175,7 @@ func (f *Fake) createCluster(id string, sent sdk.ManagedCluster) answer {
 
 	c := &cluster{ManagedCluster: sent, pools: map[string]*pool{}}
 	for _, profile := range p.AgentPoolProfiles {
-		made := &pool{name: val(profile.Name), poolProperties: convert[poolProperties](profile)}
+		made := &pool{name: optional.Value(profile.Name), poolProperties: convert[poolProperties](profile)}
 		if refused := f.checkNewPool(c, made); refused.status != 0 {
 			return refused
 		}
@@ -221,7 +223,7 @@ func (f *Fake) updateCluster(c *cluster, sent sdk.ManagedCluster) answer {
 		// A pool goes along with the control plane unless it is sent with the version that it has.
 		asked := version
 		for _, profile := range p.AgentPoolProfiles {
-			if val(profile.Name) == has.name && profile.OrchestratorVersion != nil {
+			if optional.Value(profile.Name) == has.name && profile.OrchestratorVersion != nil {
 				asked = move(*has.CurrentOrchestratorVersion, *profile.OrchestratorVersion)
 			}
 		}

@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"github.com/golang-jwt/jwt/v5"
+
+	"stockman.dev/stockman/internal/optional"
 )
 
 const (
@@ -106,11 +108,11 @@ func (f *Fake) Authenticate(name, token string) (string, error) {
 	defer f.Unlock()
 	c := f.named(name)
 	switch {
-	case c == nil || !val(val(c.Properties.AADProfile).Managed):
+	case c == nil || !optional.Value(optional.Value(c.Properties.AADProfile).Managed):
 		return "", errors.New("no cluster of that name takes tokens from Entra ID")
 	case !f.valid(token, apiServers):
 		return "", errors.New("the token is unknown, has expired, or is for another audience")
-	case !val(c.Properties.AADProfile.EnableAzureRBAC) || !f.holds(Principal, clusterAdminRole, *c.ID):
+	case !optional.Value(c.Properties.AADProfile.EnableAzureRBAC) || !f.holds(Principal, clusterAdminRole, *c.ID):
 		return "", errors.New("the user does not have access to the resource in Azure")
 	}
 	return Principal, nil

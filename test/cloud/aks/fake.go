@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	v1 "stockman.dev/stockman/api/v1"
+	"stockman.dev/stockman/internal/optional"
 	testcloud "stockman.dev/stockman/test/cloud"
 )
 
@@ -217,16 +218,9 @@ func page[T any](r *http.Request, all []T) answer {
 	return answer{http.StatusOK, body}
 }
 
-func val[T any](p *T) (v T) {
-	if p != nil {
-		v = *p
-	}
-	return v
-}
-
 func vals(list []*string) (all []string) {
 	for _, p := range list {
-		all = append(all, val(p))
+		all = append(all, optional.Value(p))
 	}
 	return all
 }
@@ -234,7 +228,7 @@ func vals(list []*string) (all []string) {
 func valMap(m map[string]*string) map[string]string {
 	all := map[string]string{}
 	for key, p := range m {
-		all[key] = val(p)
+		all[key] = optional.Value(p)
 	}
 	return all
 }

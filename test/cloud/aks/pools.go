@@ -9,6 +9,8 @@ import (
 	"time"
 
 	sdk "github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/containerservice/armcontainerservice/v6"
+
+	"stockman.dev/stockman/internal/optional"
 )
 
 type poolProperties = sdk.ManagedClusterAgentPoolProfileProperties
@@ -26,7 +28,7 @@ func (p *pool) whole(r *http.Request, c *cluster) map[string]json.RawMessage {
 
 func (c *cluster) hasSystemPool(besides *pool) bool {
 	return slices.ContainsFunc(c.sortedPools(), func(p *pool) bool {
-		return p != besides && *p.Mode == sdk.AgentPoolModeSystem && val(p.ProvisioningState) != deleting
+		return p != besides && *p.Mode == sdk.AgentPoolModeSystem && optional.Value(p.ProvisioningState) != deleting
 	})
 }
 
@@ -44,7 +46,7 @@ func (f *Fake) listPools(r *http.Request) answer {
 
 func (f *Fake) getPool(r *http.Request) answer {
 	c := f.clusterAt(r)
-	if p := val(c).pools[path.Base(r.URL.Path)]; p != nil {
+	if p := optional.Value(c).pools[path.Base(r.URL.Path)]; p != nil {
 		return answer{http.StatusOK, p.whole(r, c)}
 	}
 	return notFound(r.URL.Path)
@@ -57,7 +59,7 @@ func (f *Fake) putPool(r *http.Request) answer {
 	}
 	sent, rest, refused := decode[sdk.AgentPool](r)
 	old := c.pools[name]
-	if refused = first(refused, precondition(r, val(old).ETag), c.idle(old)); refused.status != 0 {
+	if refused = first(refused, precondition(r, optional.Value(old).ETag), c.idle(old)); refused.status != 0 {
 		return refused
 	}
 	p := &pool{poolProperties: *sent.Properties, extras: rest, name: name}
@@ -74,7 +76,7 @@ func (f *Fake) putPool(r *http.Request) answer {
 			phase, end = "Upgrading", func() { p.CurrentOrchestratorVersion, p.rolls = &version, p.rolls+1 }
 		}
 		// New bounds take a pool with them.
-		if val(p.EnableAutoScaling) && refused.status == 0 {
+		if optional.Value(p.EnableAutoScaling) && refused.status == 0 {
 			p.Count = new(min(max(*p.Count, *p.MinCount), *p.MaxCount))
 		}
 	}
@@ -88,7 +90,7 @@ func (f *Fake) putPool(r *http.Request) answer {
 
 func (f *Fake) deletePool(r *http.Request) answer {
 	c := f.clusterAt(r)
-	p := val(c).pools[path.Base(r.URL.Path)]
+	p := optional.Value(c).pools[path.Base(r.URL.Path)]
 	if p == nil {
 		return answer{status: http.StatusNoContent}
 	}

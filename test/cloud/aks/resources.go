@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"github.com/google/uuid"
+
+	"stockman.dev/stockman/internal/optional"
 )
 
 const (
@@ -147,7 +149,7 @@ func (f *Fake) put(r *http.Request, kind string, check func(*resource) answer) a
 
 func (f *Fake) putGroup(r *http.Request) answer {
 	return f.put(r, groupType, func(sent *resource) answer {
-		if val(f.find(r.URL.Path)).Properties.ProvisioningState == deleting {
+		if optional.Value(f.find(r.URL.Path)).Properties.ProvisioningState == deleting {
 			return armError(http.StatusConflict, "ResourceGroupBeingDeleted", "The resource group is being deleted.")
 		}
 		sent.Properties.ProvisioningState = succeeded
@@ -247,7 +249,7 @@ func (f *Fake) putRule(r *http.Request) answer {
 		case len(to) != 1 || len(flows) != 1 || len(flows[0].Streams) == 0 || !slices.Equal(flows[0].Destinations, []string{to[0].Name}):
 			return armError(http.StatusBadRequest, "InvalidPayload", "Each data flow needs streams and a known destination.")
 		}
-		if workspace := val(f.find(to[0].Workspace)); workspace.Properties.ProvisioningState != succeeded || workspace.Location != sent.Location {
+		if workspace := optional.Value(f.find(to[0].Workspace)); workspace.Properties.ProvisioningState != succeeded || workspace.Location != sent.Location {
 			return armError(http.StatusBadRequest, "InvalidPayload", "The workspace is not active in the rule's location.")
 		}
 		return answer{}

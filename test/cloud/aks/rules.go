@@ -11,6 +11,8 @@ import (
 
 	sdk "github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/containerservice/armcontainerservice/v6"
 	"k8s.io/apimachinery/pkg/util/version"
+
+	"stockman.dev/stockman/internal/optional"
 )
 
 // offered is in order.
@@ -85,37 +87,37 @@ func defaultCluster(c *sdk.ManagedCluster) {
 
 func (f *Fake) checkNewCluster(name string, c sdk.ManagedCluster) answer {
 	p, n := c.Properties, c.Properties.NetworkProfile
-	services, _ := netip.ParsePrefix(val(n.ServiceCidr))
-	dns, _ := netip.ParseAddr(val(n.DNSServiceIP))
-	azure, identity := *n.NetworkPlugin == sdk.NetworkPluginAzure, val(c.Identity)
+	services, _ := netip.ParsePrefix(optional.Value(n.ServiceCidr))
+	dns, _ := netip.ParseAddr(optional.Value(n.DNSServiceIP))
+	azure, identity := *n.NetworkPlugin == sdk.NetworkPluginAzure, optional.Value(c.Identity)
 	return first(
-		rule(val(c.Location) != "", "LocationRequired", "The location property is required."),
+		rule(optional.Value(c.Location) != "", "LocationRequired", "The location property is required."),
 		rule(clusterName.MatchString(name), "InvalidParameter", "The cluster's name is not valid."),
-		rule(dnsPrefix.MatchString(val(p.DNSPrefix)), "InvalidDNSPrefix", "The DNS prefix is not valid."),
+		rule(dnsPrefix.MatchString(optional.Value(p.DNSPrefix)), "InvalidDNSPrefix", "The DNS prefix is not valid."),
 		rule(identity.Type != nil, "InvalidParameter", "An identity or a servicePrincipalProfile is required."),
-		rule((val(identity.Type) == sdk.ResourceIdentityTypeUserAssigned) == (len(identity.UserAssignedIdentities) == 1), "InvalidParameter", "A user-assigned identity must be named."),
+		rule((optional.Value(identity.Type) == sdk.ResourceIdentityTypeUserAssigned) == (len(identity.UserAssignedIdentities) == 1), "InvalidParameter", "A user-assigned identity must be named."),
 		rule(len(*p.NodeResourceGroup) <= 80, "InvalidParameter", "The name of the node resource group is longer than 80 characters."),
 		rule(f.find(groupsPath+*p.NodeResourceGroup) == nil, "NodeResourceGroupAlreadyExists", "The node resource group exists already."),
 		rule(services.Contains(dns), "InvalidParameter", "serviceCidr and dnsServiceIP must be given together, the one within the other."),
 		rule(azure || n.NetworkPluginMode == nil && *n.NetworkPolicy != sdk.NetworkPolicyAzure, "InvalidParameter", "That setting needs the azure network plugin."),
 		rule(!azure || n.NetworkPluginMode != nil || n.PodCidr == nil, "InvalidParameter", "podCidr cannot be set with the azure plugin, but in overlay mode."),
-		rule((*n.NetworkPolicy == sdk.NetworkPolicyCilium) == (val(n.NetworkDataplane) == sdk.NetworkDataplaneCilium), "InvalidParameter", "The cilium policy goes with the cilium dataplane."),
+		rule((*n.NetworkPolicy == sdk.NetworkPolicyCilium) == (optional.Value(n.NetworkDataplane) == sdk.NetworkDataplaneCilium), "InvalidParameter", "The cilium policy goes with the cilium dataplane."),
 	)
 }
 
 func (f *Fake) checkCluster(c sdk.ManagedCluster) answer {
-	p, access := c.Properties, val(c.Properties.APIServerAccessProfile)
-	logs, entra, keys := val(p.AddonProfiles["omsagent"]), val(p.AADProfile), map[string]bool{}
+	p, access := c.Properties, optional.Value(c.Properties.APIServerAccessProfile)
+	logs, entra, keys := optional.Value(p.AddonProfiles["omsagent"]), optional.Value(p.AADProfile), map[string]bool{}
 	for key := range c.Tags {
 		keys[strings.ToLower(key)] = true
 	}
 	return first(
 		rule(slices.Contains(offered, *p.CurrentKubernetesVersion), "K8sVersionNotSupported", "Version "+*p.KubernetesVersion+" is not supported in this region."),
 		rule(len(keys) == len(c.Tags) && len(keys) <= 50, "InvalidTag", "There may be 50 tags, whose names differ by more than case."),
-		rule(!val(access.EnablePrivateCluster) || len(access.AuthorizedIPRanges) == 0, "InvalidParameter", "A private cluster cannot have authorized IP ranges."),
-		rule(val(entra.Managed) || !val(p.DisableLocalAccounts) && !val(entra.EnableAzureRBAC), "BadRequest", "That setting needs managed Entra ID integration."),
-		rule(!val(entra.Managed) || entra.ServerAppID == nil && entra.ClientAppID == nil, "BadRequest", "Managed Entra ID integration takes no applications."),
-		rule(!val(logs.Enabled) || f.find(val(logs.Config["logAnalyticsWorkspaceResourceID"])) != nil, "GetLogAnalyticsWorkspaceError", "The workspace could not be found."),
+		rule(!optional.Value(access.EnablePrivateCluster) || len(access.AuthorizedIPRanges) == 0, "InvalidParameter", "A private cluster cannot have authorized IP ranges."),
+		rule(optional.Value(entra.Managed) || !optional.Value(p.DisableLocalAccounts) && !optional.Value(entra.EnableAzureRBAC), "BadRequest", "That setting needs managed Entra ID integration."),
+		rule(!optional.Value(entra.Managed) || entra.ServerAppID == nil && entra.ClientAppID == nil, "BadRequest", "Managed Entra ID integration takes no applications."),
+		rule(!optional.Value(logs.Enabled) || f.find(optional.Value(logs.Config["logAnalyticsWorkspaceResourceID"])) != nil, "GetLogAnalyticsWorkspaceError", "The workspace could not be found."),
 	)
 }
 
@@ -129,10 +131,10 @@ func checkClusterChange(c *cluster, sent sdk.ManagedCluster) answer {
 		unchanged("nodeResourceGroup", was.NodeResourceGroup, is.NodeResourceGroup),
 		unchanged("linuxProfile", was.LinuxProfile, is.LinuxProfile),
 		unchanged("networkProfile", was.NetworkProfile, is.NetworkProfile),
-		unchanged("enablePrivateCluster", val(val(was.APIServerAccessProfile).EnablePrivateCluster), val(val(is.APIServerAccessProfile).EnablePrivateCluster)),
-		rule(!val(val(was.AADProfile).Managed) || val(val(is.AADProfile).Managed), "BadRequest", "Managed Entra ID integration cannot be turned off."),
+		unchanged("enablePrivateCluster", optional.Value(optional.Value(was.APIServerAccessProfile).EnablePrivateCluster), optional.Value(optional.Value(is.APIServerAccessProfile).EnablePrivateCluster)),
+		rule(!optional.Value(optional.Value(was.AADProfile).Managed) || optional.Value(optional.Value(is.AADProfile).Managed), "BadRequest", "Managed Entra ID integration cannot be turned off."),
 		rule(!older(to, from) && minor(to) <= minor(from)+1, "OperationNotAllowed", "Upgrading from "+from+" to "+to+" is not allowed."),
-		rule(!slices.ContainsFunc(is.AgentPoolProfiles, func(p *sdk.ManagedClusterAgentPoolProfile) bool { return c.pools[val(p.Name)] == nil }),
+		rule(!slices.ContainsFunc(is.AgentPoolProfiles, func(p *sdk.ManagedClusterAgentPoolProfile) bool { return c.pools[optional.Value(p.Name)] == nil }),
 			"BadRequest", "A new agent pool was introduced. Use the agent pool operations."),
 	)
 }
@@ -154,7 +156,7 @@ func (f *Fake) checkNewPool(c *cluster, p *pool) answer {
 	controlPlane := *c.Properties.CurrentKubernetesVersion
 	p.OrchestratorVersion = cmp.Or(p.OrchestratorVersion, &controlPlane)
 	p.CurrentOrchestratorVersion = new(resolve(*p.OrchestratorVersion))
-	if val(p.ScaleSetPriority) == sdk.ScaleSetPrioritySpot {
+	if optional.Value(p.ScaleSetPriority) == sdk.ScaleSetPrioritySpot {
 		labels := map[string]*string{spotKey: new("spot")}
 		maps.Copy(labels, p.NodeLabels)
 		p.NodeLabels, p.NodeTaints = labels, append(p.NodeTaints, new(spotKey+"=spot:NoSchedule"))
@@ -162,23 +164,23 @@ func (f *Fake) checkNewPool(c *cluster, p *pool) answer {
 	windows := *p.OSType == sdk.OSTypeWindows
 	return first(
 		rule(poolName.MatchString(p.name) && (!windows || len(p.name) <= 6), "InvalidParameter", "The agent pool's name is not valid."),
-		rule(strings.HasPrefix(strings.ToLower(val(p.VMSize)), "standard_"), "VMSizeNotSupported", "The VM size is not available in this location."),
+		rule(strings.HasPrefix(strings.ToLower(optional.Value(p.VMSize)), "standard_"), "VMSizeNotSupported", "The VM size is not available in this location."),
 		rule(!windows || *c.Properties.NetworkProfile.NetworkPlugin == sdk.NetworkPluginAzure, "AzureCNIOnlyForWindows", "Windows needs the azure network plugin."),
 		rule(p.VnetSubnetID == nil || f.find(*p.VnetSubnetID) != nil, "InvalidParameter", "The subnet could not be found."),
 		rule(!slices.ContainsFunc(c.sortedPools(), func(other *pool) bool { return (other.VnetSubnetID == nil) != (p.VnetSubnetID == nil) }),
 			"InvalidParameter", "All agent pools must be in the same virtual network."),
-		rule(!val(p.EnableAutoScaling) || val(p.MinCount) <= *p.Count && *p.Count <= val(p.MaxCount), "InvalidParameter", "count must be between minCount and maxCount."),
+		rule(!optional.Value(p.EnableAutoScaling) || optional.Value(p.MinCount) <= *p.Count && *p.Count <= optional.Value(p.MaxCount), "InvalidParameter", "count must be between minCount and maxCount."),
 		checkSkew(*p.CurrentOrchestratorVersion, controlPlane),
 		checkPool(p),
 	)
 }
 
 func checkPool(p *pool) answer {
-	system, scaling, taints := *p.Mode == sdk.AgentPoolModeSystem, val(p.EnableAutoScaling), vals(p.NodeTaints)
+	system, scaling, taints := *p.Mode == sdk.AgentPoolModeSystem, optional.Value(p.EnableAutoScaling), vals(p.NodeTaints)
 	return first(
 		rule(scaling == (p.MinCount != nil) && scaling == (p.MaxCount != nil), "InvalidParameter", "minCount and maxCount go with enableAutoScaling, and only with it."), //nolint:gocritic // all three must agree
-		rule(*p.Count <= 1000 && (!system || *p.Count > 0 && (!scaling || val(p.MinCount) > 0)), "InvalidParameter", "The count is out of range."),
-		rule(!system || *p.OSType == sdk.OSTypeLinux && val(p.ScaleSetPriority) != sdk.ScaleSetPrioritySpot, "InvalidParameter", "A system pool must be Linux, and not Spot."),
+		rule(*p.Count <= 1000 && (!system || *p.Count > 0 && (!scaling || optional.Value(p.MinCount) > 0)), "InvalidParameter", "The count is out of range."),
+		rule(!system || *p.OSType == sdk.OSTypeLinux && optional.Value(p.ScaleSetPriority) != sdk.ScaleSetPrioritySpot, "InvalidParameter", "A system pool must be Linux, and not Spot."),
 		rule(!slices.ContainsFunc(taints, func(t string) bool { return !taintForm.MatchString(t) }), "InvalidNodeTaintConfig", "A taint is not valid."),
 		rule(!system || !slices.ContainsFunc(taints, func(t string) bool {
 			return !strings.HasPrefix(t, "CriticalAddonsOnly=") && !strings.HasSuffix(t, ":PreferNoSchedule")
@@ -200,8 +202,8 @@ func checkPoolChange(c *cluster, was, is *pool, to string) answer {
 		unchanged("nodeLabels."+spotKey, was.NodeLabels[spotKey], is.NodeLabels[spotKey]),
 		rule(!older(to, from), "OperationNotAllowed", "Upgrading from "+from+" to "+to+" is not allowed."),
 		rule(from == to || !resized, "OperationNotAllowed", "A pool cannot be upgraded and scaled in one operation."),
-		rule(!resized || !val(was.EnableAutoScaling) || !val(is.EnableAutoScaling), "OperationNotAllowed", "A pool that autoscales cannot be scaled by hand."),
-		rule(val(was.EnableAutoScaling) || !val(is.EnableAutoScaling) || val(is.MinCount) <= *is.Count && *is.Count <= val(is.MaxCount), "InvalidParameter", "count must be between minCount and maxCount."),
+		rule(!resized || !optional.Value(was.EnableAutoScaling) || !optional.Value(is.EnableAutoScaling), "OperationNotAllowed", "A pool that autoscales cannot be scaled by hand."),
+		rule(optional.Value(was.EnableAutoScaling) || !optional.Value(is.EnableAutoScaling) || optional.Value(is.MinCount) <= *is.Count && *is.Count <= optional.Value(is.MaxCount), "InvalidParameter", "count must be between minCount and maxCount."),
 		rule(*is.Mode == sdk.AgentPoolModeSystem || c.hasSystemPool(was), "OperationNotAllowed", "There has to be at least one system agent pool."),
 		checkSkew(to, *c.Properties.CurrentKubernetesVersion),
 	)

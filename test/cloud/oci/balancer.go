@@ -13,6 +13,7 @@ import (
 	"github.com/oracle/oci-go-sdk/v65/core"
 	nlb "github.com/oracle/oci-go-sdk/v65/networkloadbalancer"
 
+	"stockman.dev/stockman/internal/optional"
 	cloud "stockman.dev/stockman/test/cloud"
 )
 
@@ -74,11 +75,11 @@ func (f *Fake) createBalancer(c *call) (any, error) {
 	if d.IsPrivate == nil {
 		d.IsPrivate = new(true)
 	}
-	if !*d.IsPrivate && value(model[core.CreateSubnetDetails](subnet).ProhibitPublicIpOnVnic) {
+	if !*d.IsPrivate && optional.Value(model[core.CreateSubnetDetails](subnet).ProhibitPublicIpOnVnic) {
 		return nil, invalid("A public network load balancer needs a public subnet")
 	}
 	for name, l := range d.Listeners {
-		if value(l.Name) != name || l.Port == nil || l.Protocol == "" || d.BackendSets[value(l.DefaultBackendSetName)].HealthChecker == nil {
+		if optional.Value(l.Name) != name || l.Port == nil || l.Protocol == "" || d.BackendSets[optional.Value(l.DefaultBackendSetName)].HealthChecker == nil {
 			return nil, invalid("Listener %s needs its name, a port, a protocol and a backend set with a health checker", name)
 		}
 	}
@@ -87,7 +88,7 @@ func (f *Fake) createBalancer(c *call) (any, error) {
 		var targets []string
 		for _, set := range d.BackendSets {
 			for _, b := range set.Backends {
-				targets = append(targets, value(b.TargetId))
+				targets = append(targets, optional.Value(b.TargetId))
 			}
 		}
 		return "to " + f.names(targets...)
@@ -124,8 +125,8 @@ func (f *Fake) updateBackends(c *call) (any, error) {
 		return nil, notFound()
 	}
 	for _, b := range d.Backends {
-		if target := f.find("instance", value(b.TargetId)); target == nil || target.gone() || target.state == "PROVISIONING" {
-			return nil, invalid("Backend %s has no private IP", value(b.TargetId))
+		if target := f.find("instance", optional.Value(b.TargetId)); target == nil || target.gone() || target.state == "PROVISIONING" {
+			return nil, invalid("Backend %s has no private IP", optional.Value(b.TargetId))
 		}
 	}
 	f.pass(e, "UPDATING", balancerDelay, "ACTIVE")

@@ -10,6 +10,7 @@ import (
 
 	"github.com/oracle/oci-go-sdk/v65/core"
 
+	"stockman.dev/stockman/internal/optional"
 	cloud "stockman.dev/stockman/test/cloud"
 )
 
@@ -89,34 +90,34 @@ func (f *Fake) launch(c *call) (any, error) {
 	if !fromImage || d.CreateVnicDetails == nil {
 		return nil, fail(http.StatusBadRequest, "MissingParameter", "sourceDetails and createVnicDetails are needed")
 	}
-	subnet, err := f.usable("subnet", value(d.CreateVnicDetails.SubnetId))
+	subnet, err := f.usable("subnet", optional.Value(d.CreateVnicDetails.SubnetId))
 	if err != nil {
 		return nil, err
 	}
 	userData, badData := base64.StdEncoding.DecodeString(d.Metadata["user_data"])
-	size, metadata := value(d.ShapeConfig), 0
+	size, metadata := optional.Value(d.ShapeConfig), 0
 	for key, text := range d.Metadata {
 		metadata += len(key) + len(text)
 	}
-	switch in, disk := model[core.CreateSubnetDetails](subnet), value(source.BootVolumeSizeInGBs); {
+	switch in, disk := model[core.CreateSubnetDetails](subnet), optional.Value(source.BootVolumeSizeInGBs); {
 	case !slices.Contains(AvailabilityDomains, *d.AvailabilityDomain):
 		return nil, notFound()
-	case cmp.Or(value(in.AvailabilityDomain), *d.AvailabilityDomain) != *d.AvailabilityDomain:
+	case cmp.Or(optional.Value(in.AvailabilityDomain), *d.AvailabilityDomain) != *d.AvailabilityDomain:
 		return nil, invalid("The subnet is in another availability domain")
-	case !slices.Contains([]string{"", "FAULT-DOMAIN-1", "FAULT-DOMAIN-2", "FAULT-DOMAIN-3"}, value(d.FaultDomain)):
+	case !slices.Contains([]string{"", "FAULT-DOMAIN-1", "FAULT-DOMAIN-2", "FAULT-DOMAIN-3"}, optional.Value(d.FaultDomain)):
 		return nil, invalid("Invalid fault domain")
-	case value(d.CreateVnicDetails.AssignPublicIp) && value(in.ProhibitPublicIpOnVnic):
+	case optional.Value(d.CreateVnicDetails.AssignPublicIp) && optional.Value(in.ProhibitPublicIpOnVnic):
 		return nil, invalid("Public IP addresses are prohibited in this subnet")
 	case disk != 0 && (disk < 50 || disk > 32768):
 		return nil, invalid("bootVolumeSizeInGBs must be from 50 to 32768")
 	case badData != nil || metadata > maxMetadata:
 		return nil, invalid("Metadata must be at most %d bytes, with user_data in base64", maxMetadata)
 	}
-	if err := checkShape(value(d.Shape), value(source.ImageId), value(size.Ocpus), value(size.MemoryInGBs)); err != nil {
+	if err := checkShape(optional.Value(d.Shape), optional.Value(source.ImageId), optional.Value(size.Ocpus), optional.Value(size.MemoryInGBs)); err != nil {
 		return nil, err
 	}
-	e := f.add(&entity{kind: "instance", name: value(d.DisplayName), compartment: *d.CompartmentId, uses: []string{subnet.id}, model: d})
-	e.extra, e.detail = map[string]any{"region": "iad"}, func() string { return fmt.Sprint(value(d.Shape), " in ", value(d.FaultDomain)) }
+	e := f.add(&entity{kind: "instance", name: optional.Value(d.DisplayName), compartment: *d.CompartmentId, uses: []string{subnet.id}, model: d})
+	e.extra, e.detail = map[string]any{"region": "iad"}, func() string { return fmt.Sprint(optional.Value(d.Shape), " in ", optional.Value(d.FaultDomain)) }
 	f.pass(e, "PROVISIONING", launchDelay, "RUNNING")
 	if f.hardware != nil {
 		f.After(launchDelay, func() {

@@ -13,6 +13,7 @@ import (
 	"github.com/oracle/oci-go-sdk/v65/core"
 
 	v1 "stockman.dev/stockman/api/v1"
+	"stockman.dev/stockman/internal/optional"
 	cloud "stockman.dev/stockman/test/cloud"
 )
 
@@ -106,7 +107,7 @@ func (f *Fake) View(cluster string) *cloud.Cluster {
 	}
 	m := model[ce.Cluster](e)
 	view := &cloud.Cluster{Version: *m.KubernetesVersion, Tags: maps.Clone(m.FreeformTags), Pools: map[string]cloud.Pool{}}
-	if value(m.EndpointConfig.IsPublicIpEnabled) {
+	if optional.Value(m.EndpointConfig.IsPublicIpEnabled) {
 		inside := vcnRange(f.find("vcn", *m.VcnId))
 		view.PublicCIDRs = slices.DeleteFunc(f.openTo(*m.EndpointConfig.SubnetId, 6443), func(source string) bool { return source == inside })
 	}
@@ -136,7 +137,7 @@ func (f *Fake) View(cluster string) *cloud.Cluster {
 			pool.Labels[*label.Key] = *label.Value
 		}
 		for _, taint := range m.Taints {
-			pool.Taints = append(pool.Taints, *taint.Key+"="+value(taint.Value)+":"+*taint.Effect)
+			pool.Taints = append(pool.Taints, *taint.Key+"="+optional.Value(taint.Value)+":"+*taint.Effect)
 		}
 		view.Pools[p.name] = pool
 	}

@@ -12,6 +12,7 @@ import (
 
 	ce "github.com/oracle/oci-go-sdk/v65/containerengine"
 
+	"stockman.dev/stockman/internal/optional"
 	cloud "stockman.dev/stockman/test/cloud"
 )
 
@@ -89,13 +90,13 @@ func (f *Fake) createCluster(c *call) (any, error) {
 
 func (f *Fake) checkCluster(d *ce.CreateClusterDetails) error {
 	vcn, err := f.usable("vcn", *d.VcnId)
-	options := value(d.Options)
+	options := optional.Value(d.Options)
 	switch {
 	case err != nil:
 		return err
 	case len(*d.Name) > 255 || *d.Name == "" || !slices.Contains(releases, *d.KubernetesVersion):
 		return invalid("Invalid name or kubernetesVersion")
-	case value(d.EndpointConfig).SubnetId == nil || len(d.ClusterPodNetworkOptions) > 1 || len(options.ServiceLbSubnetIds) > 2:
+	case optional.Value(d.EndpointConfig).SubnetId == nil || len(d.ClusterPodNetworkOptions) > 1 || len(options.ServiceLbSubnetIds) > 2:
 		return invalid("A cluster needs one endpoint subnet, at most one CNI, and at most two subnets for load balancers")
 	}
 	for _, id := range append([]string{*d.EndpointConfig.SubnetId}, options.ServiceLbSubnetIds...) {
@@ -103,18 +104,18 @@ func (f *Fake) checkCluster(d *ce.CreateClusterDetails) error {
 			return err
 		}
 	}
-	ranges := value(options.KubernetesNetworkConfig)
-	for _, cidr := range []string{cmp.Or(value(ranges.PodsCidr), "10.244.0.0/16"), cmp.Or(value(ranges.ServicesCidr), "10.96.0.0/16")} {
+	ranges := optional.Value(options.KubernetesNetworkConfig)
+	for _, cidr := range []string{cmp.Or(optional.Value(ranges.PodsCidr), "10.244.0.0/16"), cmp.Or(optional.Value(ranges.ServicesCidr), "10.96.0.0/16")} {
 		if p, err := parseRange(cidr, 0); err != nil || p.Overlaps(netip.MustParsePrefix(vcnRange(vcn))) {
 			return invalid("The range %s is invalid, or overlaps the VCN's", cidr)
 		}
 	}
-	policy := value(d.ImagePolicyConfig)
+	policy := optional.Value(d.ImagePolicyConfig)
 	return checkImagePolicy(policy.IsPolicyEnabled, policy.KeyDetails)
 }
 
 func checkImagePolicy(enabled *bool, keys []ce.KeyDetails) error {
-	if value(enabled) && len(keys) == 0 || len(keys) > 5 {
+	if optional.Value(enabled) && len(keys) == 0 || len(keys) > 5 {
 		return invalid("An image policy needs one to five keys")
 	}
 	return nil
@@ -122,19 +123,19 @@ func checkImagePolicy(enabled *bool, keys []ce.KeyDetails) error {
 
 // checkPublic is the check that OKE makes only once it has accepted a request.
 func (f *Fake) checkPublic(config *ce.ClusterEndpointConfig) error {
-	if value(config.IsPublicIpEnabled) && f.isPrivate(*config.SubnetId) {
+	if optional.Value(config.IsPublicIpEnabled) && f.isPrivate(*config.SubnetId) {
 		return invalid("A public IP address cannot be assigned in a private subnet")
 	}
 	return nil
 }
 
 func (f *Fake) addCluster(d *ce.CreateClusterDetails) *entity {
-	options := value(d.Options)
-	ranges := value(options.KubernetesNetworkConfig)
+	options := optional.Value(d.Options)
+	ranges := optional.Value(options.KubernetesNetworkConfig)
 	options.KubernetesNetworkConfig = &ce.KubernetesNetworkConfig{
 		PodsCidr: cmp.Or(ranges.PodsCidr, new("10.244.0.0/16")), ServicesCidr: cmp.Or(ranges.ServicesCidr, new("10.96.0.0/16")),
 	}
-	policy := value(d.ImagePolicyConfig)
+	policy := optional.Value(d.ImagePolicyConfig)
 	m := &ce.Cluster{
 		Name: d.Name, VcnId: d.VcnId, KubernetesVersion: d.KubernetesVersion, KmsKeyId: d.KmsKeyId, FreeformTags: d.FreeformTags, Options: &options,
 		Type: cmp.Or(d.Type, ce.ClusterTypeBasicCluster), ClusterPodNetworkOptions: d.ClusterPodNetworkOptions,
@@ -153,7 +154,7 @@ func (f *Fake) addCluster(d *ce.CreateClusterDetails) *entity {
 func (f *Fake) describeCluster(e *entity) {
 	m, address := model[ce.Cluster](e), strings.TrimPrefix(f.clusters[e.id].endpoint, "https://")
 	m.Endpoints = &ce.ClusterEndpoints{PrivateEndpoint: &address}
-	if value(m.EndpointConfig.IsPublicIpEnabled) {
+	if optional.Value(m.EndpointConfig.IsPublicIpEnabled) {
 		m.Endpoints.PublicEndpoint = &address
 	}
 	later := releases[slices.Index(releases, *m.KubernetesVersion)+1:]
@@ -182,7 +183,7 @@ func (f *Fake) updateCluster(c *call) error {
 	if err = cmp.Or(missing, err); err != nil {
 		return err
 	}
-	m, policy := model[ce.Cluster](e), value(d.ImagePolicyConfig)
+	m, policy := model[ce.Cluster](e), optional.Value(d.ImagePolicyConfig)
 	version := cmp.Or(d.KubernetesVersion, m.KubernetesVersion)
 	switch {
 	case *version != *m.KubernetesVersion && !slices.Contains(m.AvailableKubernetesUpgrades, *version):

@@ -10,6 +10,7 @@ import (
 
 	ce "github.com/oracle/oci-go-sdk/v65/containerengine"
 
+	"stockman.dev/stockman/internal/optional"
 	cloud "stockman.dev/stockman/test/cloud"
 )
 
@@ -101,13 +102,13 @@ func (f *Fake) changeAddon(c *call, operation ce.WorkRequestOperationTypeEnum, a
 func (f *Fake) scalingBounds(cluster *entity, addon *ce.Addon) (map[string][2]int32, error) {
 	bounds := map[string][2]int32{}
 	for _, setting := range addon.Configurations {
-		switch value(setting.Key) {
+		switch optional.Value(setting.Key) {
 		case "authType":
-			if auth := value(setting.Value); auth != "instance" && auth != "workload" {
+			if auth := optional.Value(setting.Value); auth != "instance" && auth != "workload" {
 				return nil, invalid("Invalid authType %q", auth)
 			}
 		case "nodes":
-			for entry := range strings.SplitSeq(value(setting.Value), ",") {
+			for entry := range strings.SplitSeq(optional.Value(setting.Value), ",") {
 				var least, most int32
 				var id string
 				_, err := fmt.Sscanf(strings.TrimSpace(entry), "%d:%d:%s", &least, &most, &id)

@@ -12,6 +12,7 @@ import (
 
 	ce "github.com/oracle/oci-go-sdk/v65/containerengine"
 
+	"stockman.dev/stockman/internal/optional"
 	cloud "stockman.dev/stockman/test/cloud"
 )
 
@@ -88,11 +89,11 @@ func poolSubnets(m *ce.NodePool) (domains, subnets []string) {
 
 // checkPool checks a pool as it would be, and fills in what OKE works out.
 func (f *Fake) checkPool(cluster *entity, m *ce.NodePool) error {
-	owner, config := model[ce.Cluster](cluster), value(m.NodeShapeConfig)
+	owner, config := model[ce.Cluster](cluster), optional.Value(m.NodeShapeConfig)
 	source, _ := m.NodeSourceDetails.(ce.NodeSourceViaImageDetails)
-	name := imageName(value(source.ImageId))
+	name := imageName(optional.Value(source.ImageId))
 	pods, native := m.NodeConfigDetails.NodePoolPodNetworkOptionDetails.(ce.OciVcnIpNativeNodePoolPodNetworkOptionDetails)
-	grace, badGrace := time.ParseDuration(strings.ToLower(strings.TrimPrefix(cmp.Or(value(value(m.NodeEvictionNodePoolSettings).EvictionGraceDuration), "PT60M"), "PT")))
+	grace, badGrace := time.ParseDuration(strings.ToLower(strings.TrimPrefix(cmp.Or(optional.Value(optional.Value(m.NodeEvictionNodePoolSettings).EvictionGraceDuration), "PT60M"), "PT")))
 	_, badData := base64.StdEncoding.DecodeString(m.NodeMetadata["user_data"])
 	switch {
 	case !slices.Contains(nodeReleases(cluster), *m.KubernetesVersion):
@@ -107,20 +108,20 @@ func (f *Fake) checkPool(cluster *entity, m *ce.NodePool) error {
 		return invalid("Invalid evictionGraceDuration")
 	case badData != nil || len(m.NodeMetadata["user_data"]) > 32000:
 		return invalid("user_data must be base64, within 32,000 bytes")
-	case value(value(m.NodePoolCyclingDetails).IsNodeCyclingEnabled) && owner.Type != ce.ClusterTypeEnhancedCluster:
+	case optional.Value(optional.Value(m.NodePoolCyclingDetails).IsNodeCyclingEnabled) && owner.Type != ce.ClusterTypeEnhancedCluster:
 		return invalid("Node cycling needs an enhanced cluster")
 	}
 	domains, subnets := poolSubnets(m)
 	if slices.ContainsFunc(subnets, func(id string) bool { return slices.Contains(owner.Options.ServiceLbSubnetIds, id) }) {
 		return invalid("A subnet of load balancers cannot hold nodes")
 	}
-	if err := cmp.Or(f.checkPlaces(cluster, domains, subnets), checkShape(*m.NodeShape, value(source.ImageId), value(config.Ocpus), value(config.MemoryInGBs))); err != nil {
+	if err := cmp.Or(f.checkPlaces(cluster, domains, subnets), checkShape(*m.NodeShape, optional.Value(source.ImageId), optional.Value(config.Ocpus), optional.Value(config.MemoryInGBs))); err != nil {
 		return err
 	}
 	if config.Ocpus != nil {
 		m.NodeShapeConfig = &ce.NodeShapeConfig{Ocpus: config.Ocpus, MemoryInGBs: cmp.Or(config.MemoryInGBs, new(*config.Ocpus*16))}
 	}
-	settings := value(m.NodeEvictionNodePoolSettings)
+	settings := optional.Value(m.NodeEvictionNodePoolSettings)
 	settings.EvictionGraceDuration = new(strings.Replace(fmt.Sprintf("PT%dM", grace/time.Minute), "60M", "1H", 1))
 	m.NodeEvictionNodePoolSettings, m.NodeSource = &settings, ce.NodeSourceViaImageOption{SourceName: &name, ImageId: source.ImageId}
 	return nil
@@ -216,7 +217,7 @@ func (f *Fake) updatePool(c *call) error {
 		return err
 	}
 	m := *model[ce.NodePool](e)
-	config, sent := *m.NodeConfigDetails, value(d.NodeConfigDetails)
+	config, sent := *m.NodeConfigDetails, optional.Value(d.NodeConfigDetails)
 	config.Size = cmp.Or(sent.Size, config.Size)
 	replace(&config.PlacementConfigs, sent.PlacementConfigs)
 	replace(&m.InitialNodeLabels, d.InitialNodeLabels)
@@ -232,7 +233,7 @@ func (f *Fake) updatePool(c *call) error {
 	if d.NodeMetadata != nil {
 		m.NodeMetadata = d.NodeMetadata
 	}
-	cycle := value(value(m.NodePoolCyclingDetails).IsNodeCyclingEnabled)
+	cycle := optional.Value(optional.Value(m.NodePoolCyclingDetails).IsNodeCyclingEnabled)
 	if cycle && sent.PlacementConfigs != nil {
 		return invalid("Nodes cannot be cycled while their placement changes")
 	}

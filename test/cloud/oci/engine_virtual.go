@@ -6,6 +6,8 @@ import (
 	"time"
 
 	ce "github.com/oracle/oci-go-sdk/v65/containerengine"
+
+	"stockman.dev/stockman/internal/optional"
 )
 
 var podShapes = []string{"Pod.Standard.A1.Flex", "Pod.Standard.E3.Flex", "Pod.Standard.E4.Flex"}
@@ -72,7 +74,7 @@ func (f *Fake) updateVirtualPool(c *call) error {
 		return err
 	}
 	f.begin(c, e, "VIRTUALNODEPOOL_UPDATE", "UPDATING", 10*time.Second, func() error {
-		if e.model, e.uses = &m, subnets; d.PlacementConfigurations != nil || value(value(m.VirtualNodePoolCyclingDetails).IsVirtualNodeCyclingEnabled) {
+		if e.model, e.uses = &m, subnets; d.PlacementConfigurations != nil || optional.Value(optional.Value(m.VirtualNodePoolCyclingDetails).IsVirtualNodeCyclingEnabled) {
 			f.pools[e.id].rolls++
 		}
 		return nil

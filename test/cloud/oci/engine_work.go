@@ -10,6 +10,7 @@ import (
 	"github.com/oracle/oci-go-sdk/v65/common"
 	ce "github.com/oracle/oci-go-sdk/v65/containerengine"
 
+	"stockman.dev/stockman/internal/optional"
 	cloud "stockman.dev/stockman/test/cloud"
 )
 
@@ -62,7 +63,9 @@ func (f *Fake) serveWork() {
 			}
 		}
 		if query.Get("sortBy") == "TIME_FINISHED" {
-			slices.SortStableFunc(found, func(a, b ce.WorkRequestSummary) int { return value(a.TimeFinished).Compare(value(b.TimeFinished).Time) })
+			slices.SortStableFunc(found, func(a, b ce.WorkRequestSummary) int {
+				return optional.Value(a.TimeFinished).Compare(optional.Value(b.TimeFinished).Time)
+			})
 		}
 		if query.Get("sortOrder") == "DESC" {
 			slices.Reverse(found)

@@ -256,13 +256,6 @@ func paged[T any](c *call, items []T) []T {
 	return append([]T{}, page...)
 }
 
-func value[T any](field *T) (v T) {
-	if field != nil {
-		return *field
-	}
-	return v
-}
-
 func must[T any](v T, err error) T {
 	if err != nil {
 		panic(err)

@@ -13,6 +13,7 @@ import (
 	"github.com/oracle/oci-go-sdk/v65/core"
 
 	v1 "stockman.dev/stockman/api/v1"
+	"stockman.dev/stockman/internal/optional"
 	cloud "stockman.dev/stockman/test/cloud"
 )
 
@@ -136,12 +137,12 @@ func (f *Fake) checkRoutes(d *core.CreateRouteTableDetails, e *entity) error {
 			return err
 		}
 		toServices := rule.DestinationType == core.RouteRuleDestinationTypeServiceCidrBlock
-		if _, err := parseRange(value(rule.Destination), 0); toServices != (kind == "servicegateway") || toServices == (err == nil) {
-			return invalid("The destination %q does not suit %s", value(rule.Destination), kind)
+		if _, err := parseRange(optional.Value(rule.Destination), 0); toServices != (kind == "servicegateway") || toServices == (err == nil) {
+			return invalid("The destination %q does not suit %s", optional.Value(rule.Destination), kind)
 		}
 		kinds, e.uses = append(kinds, kind), append(e.uses, *rule.NetworkEntityId)
 	}
-	if slices.Contains(kinds, "internetgateway") && slices.ContainsFunc(d.RouteRules, func(r core.RouteRule) bool { return value(r.Destination) == allServices }) {
+	if slices.Contains(kinds, "internetgateway") && slices.ContainsFunc(d.RouteRules, func(r core.RouteRule) bool { return optional.Value(r.Destination) == allServices }) {
 		return invalid("An internet gateway cannot be used together with a service gateway for all services in one route table")
 	}
 	return nil
@@ -164,16 +165,16 @@ func checkRules(rules []core.IngressSecurityRule) error {
 
 func (f *Fake) checkSubnet(d *core.CreateSubnetDetails, e *entity) error {
 	vcn := model[core.CreateVcnDetails](f.find("vcn", e.parent))
-	cidr, err := parseRange(value(d.CidrBlock), 16)
+	cidr, err := parseRange(optional.Value(d.CidrBlock), 16)
 	if err != nil || cidr.Bits() > 30 || !netip.MustParsePrefix(*vcn.CidrBlock).Contains(cidr.Addr()) {
-		return invalid("The CIDR %q is not within the VCN's", value(d.CidrBlock))
+		return invalid("The CIDR %q is not within the VCN's", optional.Value(d.CidrBlock))
 	}
 	if d.DnsLabel != nil && (vcn.DnsLabel == nil || !dnsLabel.MatchString(*d.DnsLabel)) {
 		return invalid("dnsLabel is invalid, or the VCN has none")
 	}
 	for _, sibling := range f.live("subnet", e.parent) {
 		other := model[core.CreateSubnetDetails](sibling)
-		if netip.MustParsePrefix(*other.CidrBlock).Overlaps(cidr) || d.DnsLabel != nil && strings.EqualFold(*d.DnsLabel, value(other.DnsLabel)) {
+		if netip.MustParsePrefix(*other.CidrBlock).Overlaps(cidr) || d.DnsLabel != nil && strings.EqualFold(*d.DnsLabel, optional.Value(other.DnsLabel)) {
 			return invalid("The CIDR or the DNS label clashes with that of %s", sibling.id)
 		}
 	}
@@ -183,7 +184,7 @@ func (f *Fake) checkSubnet(d *core.CreateSubnetDetails, e *entity) error {
 	if d.RouteTableId != nil {
 		err = cmp.Or(err, f.inVCN(e.parent, "routetable", *d.RouteTableId))
 	}
-	e.uses, e.detail = append([]string{value(d.RouteTableId)}, d.SecurityListIds...), func() string { return *d.CidrBlock }
+	e.uses, e.detail = append([]string{optional.Value(d.RouteTableId)}, d.SecurityListIds...), func() string { return *d.CidrBlock }
 	return err
 }
 
@@ -230,7 +231,7 @@ func (f *Fake) updateSubnet(c *call) (any, error) {
 func (f *Fake) openTo(subnet string, port int) (sources []string) {
 	for _, id := range model[core.CreateSubnetDetails](f.find("subnet", subnet)).SecurityListIds {
 		for _, r := range model[core.CreateSecurityListDetails](f.find("securitylist", id)).IngressSecurityRules {
-			ports := value(r.TcpOptions).DestinationPortRange
+			ports := optional.Value(r.TcpOptions).DestinationPortRange
 			if *r.Protocol == "all" || *r.Protocol == "6" && (ports == nil || *ports.Min <= port && port <= *ports.Max) {
 				sources = append(sources, *r.Source)
 			}
@@ -272,5 +273,5 @@ func (f *Fake) AddRule(list string, rule core.IngressSecurityRule) {
 func vcnRange(vcn *entity) string { return *model[core.CreateVcnDetails](vcn).CidrBlock }
 
 func (f *Fake) isPrivate(subnet string) bool {
-	return value(model[core.CreateSubnetDetails](f.find("subnet", subnet)).ProhibitPublicIpOnVnic)
+	return optional.Value(model[core.CreateSubnetDetails](f.find("subnet", subnet)).ProhibitPublicIpOnVnic)
 }

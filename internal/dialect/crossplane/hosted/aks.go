@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/ptr"
 
 	xpv1 "stockman.dev/stockman/api/crossplane/v1"
 	v1 "stockman.dev/stockman/api/v1"
@@ -116,7 +117,7 @@ func translateAKS(t *translation) {
 	if c.Monitoring != nil {
 		spec.Monitoring = &v1.AKSMonitoring{Enabled: *c.Monitoring}
 	}
-	if value(c.Monitoring) && c.LogAnalyticsWorkspaceName != "" {
+	if ptr.Deref(c.Monitoring, false) && c.LogAnalyticsWorkspaceName != "" {
 		spec.Monitoring.WorkspaceName, spec.Monitoring.WorkspaceResourceGroup = c.LogAnalyticsWorkspaceName, c.LogAnalyticsWorkspaceGroup
 	} else {
 		t.unused(t.at, "a workspace of yours needs monitoring and logAnalyticsWorkspaceName; give both, or remove this",
@@ -141,7 +142,7 @@ func (t *translation) aksNetwork(c, declared xpv1.AKSConfig, spec *v1.AKS) {
 	}
 	spec.EndpointAccess.Private = c.PrivateCluster
 	// Neither of these has ranges to take away.
-	if len(c.AuthorizedIPRanges) > 0 || !value(c.PrivateCluster) && spec.NetworkProfile.LoadBalancerSKU != "basic" {
+	if len(c.AuthorizedIPRanges) > 0 || !ptr.Deref(c.PrivateCluster, false) && spec.NetworkProfile.LoadBalancerSKU != "basic" {
 		for _, text := range ranges(c.AuthorizedIPRanges, declared.AuthorizedIPRanges) {
 			if !strings.Contains(text, "/") { // Azure takes an address alone
 				text += "/32"
@@ -198,7 +199,7 @@ func observeAKS(s sighting, into *xpv1.ClusterParameters) {
 		CloudCredentialID: s.credentialID(), KubernetesVersion: bare(s.Status.KubernetesVersion),
 	}
 	if s.matches {
-		network, subnet, linux := spec.NetworkProfile, value(spec.Subnet), value(spec.LinuxProfile)
+		network, subnet, linux := spec.NetworkProfile, ptr.Deref(spec.Subnet, v1.AKSSubnet{}), ptr.Deref(spec.LinuxProfile, v1.AKSLinuxProfile{})
 		c.NodeResourceGroup, c.DNSPrefix, c.HTTPApplicationRouting, c.Tags = spec.NodeResourceGroup, spec.DNSPrefix, spec.HTTPApplicationRouting, spec.Tags
 		c.NetworkPlugin, c.NetworkPolicy, c.LoadBalancerSKU, c.OutboundType = network.NetworkPlugin, network.NetworkPolicy, network.LoadBalancerSKU, network.OutboundType
 		c.NetworkPodCIDR, c.NetworkServiceCIDR, c.NetworkDNSServiceIP = network.PodCIDR, network.ServiceCIDR, network.DNSServiceIP

@@ -9,6 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
+	"k8s.io/utils/ptr"
 
 	xpv1 "stockman.dev/stockman/api/crossplane/v1"
 	v1 "stockman.dev/stockman/api/v1"
@@ -211,7 +212,7 @@ func translateCredential(namespace string, p *xpv1.CredentialParameters, w diale
 		put("defaultEndpointCA", string(r.referenced(at("defaultEndpointCaSecretRef"), c.DefaultEndpointCASecretRef)))
 		put("defaultFolder", c.DefaultFolder)
 		put("defaultRegion", c.DefaultRegion)
-		put("defaultSkipSSLVerify", strconv.FormatBool(value(c.DefaultSkipSSLVerify)))
+		put("defaultSkipSSLVerify", strconv.FormatBool(ptr.Deref(c.DefaultSkipSSLVerify, false)))
 	}
 	return data, r.Translation
 }

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"k8s.io/utils/ptr"
+
 	xpv1 "stockman.dev/stockman/api/crossplane/v1"
 	v1 "stockman.dev/stockman/api/v1"
 	"stockman.dev/stockman/internal/dialect/crossplane/block"
@@ -67,13 +69,13 @@ func translateEKS(t *translation) {
 	spec.Credentials = t.credential(t.at.to("cloudCredentialId"), c.CloudCredentialID, amazon)
 	spec.Location, spec.Tags = cmp.Or(c.Region, "us-west-2"), c.Tags
 	spec.EndpointAccess = v1.EndpointAccess{Public: c.PublicAccess, Private: c.PrivateAccess}
-	if value(not(c.PublicAccess)) {
+	if ptr.Deref(not(c.PublicAccess), false) {
 		narrowed := len(c.PublicAccessSources) > 0 && !slices.Contains(c.PublicAccessSources, everywhere)
 		t.unused(t.at, "the API has no public address; set publicAccess, or remove this", map[string]bool{"publicAccessSources": narrowed})
 	} else {
 		spec.EndpointAccess.PublicCIDRs = ranges(c.PublicAccessSources, declared.PublicAccessSources)
 	}
-	if !value(c.SecretsEncryption) {
+	if !ptr.Deref(c.SecretsEncryption, false) {
 		t.unused(t.at, "secretsEncryption is off; set that, or remove this", map[string]bool{"kmsKey": c.KMSKey != ""})
 	} else if spec.KMSKeyARN = c.KMSKey; !t.adopt {
 		t.need(t.at.to("kmsKey"), c.KMSKey, "the ARN of the key for secretsEncryption")
@@ -89,7 +91,7 @@ func (t *translation) eksPool(at path, g, declared xpv1.EKSNodeGroup) v1.EKSPool
 		NodeRoleARN: g.NodeRole, SubnetIDs: g.Subnets, Tags: g.Tags,
 	}
 	t.eksSizes(at, g, declared.DesiredSize != nil, &pool)
-	if value(g.RequestSpotInstances) {
+	if ptr.Deref(g.RequestSpotInstances, false) {
 		pool.CapacityType, pool.InstanceTypes = v1.EKSSpot, g.SpotInstanceTypes
 	} else {
 		t.unused(at, "requestSpotInstances is off; set that, or remove this", map[string]bool{"spotInstanceTypes": len(g.SpotInstanceTypes) > 0})
@@ -111,7 +113,7 @@ func (t *translation) eksPool(at path, g, declared xpv1.EKSNodeGroup) v1.EKSPool
 		}
 	}
 	switch {
-	case !value(g.GPU):
+	case !ptr.Deref(g.GPU, false):
 	case pool.ImageID != "":
 		t.unused(at, "imageId chooses the image; remove this", map[string]bool{"gpu": true})
 	case t.adopt && pool.LaunchTemplate == nil: // It may have an older family, and a new pool's goes by its machines.

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/ptr"
 
 	xpv1 "stockman.dev/stockman/api/crossplane/v1"
 	v1 "stockman.dev/stockman/api/v1"
@@ -109,7 +110,7 @@ func translateGKE(t *translation) {
 	} else if c.Zone != "" && len(c.Locations) > 0 && !slices.Contains(c.Locations, c.Zone) {
 		spec.Locations = append([]string{c.Zone}, c.Locations...)
 	}
-	stored := value(t.stored.GKE)
+	stored := ptr.Deref(t.stored.GKE, v1.GKE{})
 	if c.MaintenanceWindow == "" && stored.MaintenanceWindow != "" {
 		spec.MaintenanceWindow = v1.GKEAnyTime
 	}
@@ -131,7 +132,7 @@ func (t *translation) gkeAddresses(c xpv1.GKEConfig, spec *v1.GKE) {
 		t.refuse(t.at.to("clusterIpv4CidrBlock"), "differs from ipAllocationPolicy's, and both are the pods' range; remove one of them")
 	}
 	spec.IPAllocationPolicy = v1.GKEIPAllocationPolicy{
-		UseIPAliases: p.UseIPAliases, CreateSubnetwork: value(p.CreateSubnetwork), SubnetworkName: p.SubnetworkName,
+		UseIPAliases: p.UseIPAliases, CreateSubnetwork: ptr.Deref(p.CreateSubnetwork, false), SubnetworkName: p.SubnetworkName,
 		NodeIPv4CIDRBlock: p.NodeIPv4CIDRBlock, ClusterIPv4CIDRBlock: pods, ServicesIPv4CIDRBlock: p.ServicesIPv4CIDRBlock,
 		ClusterSecondaryRangeName: p.ClusterSecondaryRangeName, ServicesSecondaryRangeName: p.ServicesSecondaryRangeName,
 	}
@@ -145,7 +146,7 @@ func (t *translation) gkeAccess(c xpv1.GKEConfig, spec *v1.GKE) {
 	}
 	allowed, at := only(&t.reader, t.at.to("masterAuthorizedNetworksConfig"), c.MasterAuthorizedNetworksConfig)
 	native := &spec.MasterAuthorizedNetworksConfig
-	if native.Enabled = flagIn(t, c.MasterAuthorizedNetworksConfig, allowed.Enabled); value(not(native.Enabled)) {
+	if native.Enabled = flagIn(t, c.MasterAuthorizedNetworksConfig, allowed.Enabled); ptr.Deref(not(native.Enabled), false) {
 		t.unused(at, "enabled is off, so every address may reach the API; set that, or remove this", map[string]bool{"cidrBlocks": len(allowed.CIDRBlocks) > 0})
 		return
 	}

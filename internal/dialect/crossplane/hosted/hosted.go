@@ -13,6 +13,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
 
 	v1 "stockman.dev/stockman/api/v1"
 	"stockman.dev/stockman/internal/dialect"
@@ -81,7 +82,7 @@ func (r *reader) count(at path, number *float64) *int32 {
 }
 
 // size is count for a field in which 0 says nothing.
-func (r *reader) size(at path, number *float64) int32 { return value(r.count(at, number)) }
+func (r *reader) size(at path, number *float64) int32 { return ptr.Deref(r.count(at, number), 0) }
 
 // only returns the entry of a block that takes one, or an empty one, and its path.
 func only[T any](r *reader, at path, entries []T) (T, path) {
@@ -134,7 +135,7 @@ func (c cloud) block() block.Block {
 
 // common sets the version, and returns what all the native blocks have.
 func (t *translation) common(name string, imported *bool, kubernetesVersion string) v1.Hosted {
-	t.adopt, t.cluster.Spec.KubernetesVersion = value(imported), version(kubernetesVersion)
+	t.adopt, t.cluster.Spec.KubernetesVersion = ptr.Deref(imported, false), version(kubernetesVersion)
 	// forProvider.name may be changed, and the name in the cloud may not.
 	if name == "" && t.stored.Hosted() != nil {
 		name = t.in.Existing.CloudName()
@@ -174,10 +175,10 @@ func (t *translation) firstOnly(pool string, size *int32, merged, declared *floa
 
 // autoscaling reads a switch and its bounds, whose keys are given in that order.
 func (t *translation) autoscaling(at path, keys [3]string, on *bool, least, most *float64) *v1.PoolAutoscaling {
-	if !value(on) {
-		t.unused(at, "autoscaling is off; set "+keys[0]+", or remove this", map[string]bool{keys[1]: value(least) != 0, keys[2]: value(most) != 0})
+	if !ptr.Deref(on, false) {
+		t.unused(at, "autoscaling is off; set "+keys[0]+", or remove this", map[string]bool{keys[1]: ptr.Deref(least, 0) != 0, keys[2]: ptr.Deref(most, 0) != 0})
 		return nil
-	} else if value(most) == 0 {
+	} else if ptr.Deref(most, 0) == 0 {
 		t.refuse(at.to(keys[2]), "is needed by %s; give the most machines that the pool may have", keys[0])
 	}
 	return &v1.PoolAutoscaling{Min: t.size(at.to(keys[1]), least), Max: t.size(at.to(keys[2]), most)}
@@ -202,13 +203,6 @@ func version(text string) string {
 		return ""
 	}
 	return "v" + strings.TrimPrefix(text, "v")
-}
-
-func value[T any](p *T) (v T) {
-	if p != nil {
-		return *p
-	}
-	return v
 }
 
 // entry returns a list's ith, or an empty one.

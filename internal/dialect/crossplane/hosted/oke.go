@@ -9,6 +9,8 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"k8s.io/utils/ptr"
+
 	xpv1 "stockman.dev/stockman/api/crossplane/v1"
 	v1 "stockman.dev/stockman/api/v1"
 	"stockman.dev/stockman/internal/dialect/crossplane/block"
@@ -75,12 +77,12 @@ func translateOKE(t *translation) {
 		Hosted:        t.common("", nil, c.KubernetesVersion),
 		CompartmentID: t.need(t.at.to("compartmentId"), c.CompartmentID, "the compartment's OCID"),
 		Type:          v1.OKEType(cmp.Or(t.choice(t.at.to("clusterType"), c.ClusterType, string(v1.OKEBasic), string(v1.OKEEnhanced)), string(v1.OKEBasic))),
-		PodsCIDR:      c.PodCIDR, ServicesCIDR: c.ServiceCIDR, KMSKeyID: c.KMSKeyID, KubernetesDashboard: value(c.EnableKubernetesDashboard),
+		PodsCIDR:      c.PodCIDR, ServicesCIDR: c.ServiceCIDR, KMSKeyID: c.KMSKeyID, KubernetesDashboard: ptr.Deref(c.EnableKubernetesDashboard, false),
 		Pools: []v1.OKEPool{t.okePool(c)},
 	}
 	t.cluster.Spec.OKE = spec
 	spec.Credentials, spec.Location = t.okeCredentials(c), t.need(t.at.to("region"), c.Region, "one such as us-ashburn-1")
-	spec.EndpointAccess.Public = new(!value(c.EnablePrivateControlPlane))
+	spec.EndpointAccess.Public = new(!ptr.Deref(c.EnablePrivateControlPlane, false))
 	if c.Description != "" {
 		spec.Tags = map[string]string{okeDescription: c.Description}
 	}
@@ -119,7 +121,7 @@ func (t *translation) okeNewVCN(c xpv1.OKEConfig) v1.OCINewVCN {
 		"controlPlaneSubnetName": cmp.Or(c.ControlPlaneSubnetName, okeEndpointSubnet) != okeEndpointSubnet, "podSubnetName": c.PodSubnetName != "",
 	})
 	vcn := v1.OCINewVCN{
-		PublicWorkers: !value(c.EnablePrivateNodes), Keep: value(c.SkipVCNDelete),
+		PublicWorkers: !ptr.Deref(c.EnablePrivateNodes, false), Keep: ptr.Deref(c.SkipVCNDelete, false),
 		WorkerSubnets:    max(t.size(t.at.to("quantityOfNodeSubnets"), c.QuantityOfNodeSubnets), 1),
 		WorkerSubnetName: cmp.Or(c.NodePoolSubnetName, okeWorkerSubnet),
 		WorkerDNSLabel:   cmp.Or(c.NodePoolDNSDomainName, okeWorkerSubnet), ServiceDNSLabel: cmp.Or(c.ServiceDNSDomainName, okeServiceSubnet),
@@ -132,7 +134,7 @@ func (t *translation) okeNewVCN(c xpv1.OKEConfig) v1.OCINewVCN {
 
 func (t *translation) okeSubnets(c xpv1.OKEConfig, native bool) (subnets []v1.OCISubnet) {
 	t.unused(t.at, "nothing is changed in a VCN that exists; set it in OCI, and remove this", map[string]bool{
-		"enablePrivateNodes": value(c.EnablePrivateNodes), "quantityOfNodeSubnets": value(c.QuantityOfNodeSubnets) > 1, "workerNodeIngressCidr": c.WorkerNodeIngressCIDR != "",
+		"enablePrivateNodes": ptr.Deref(c.EnablePrivateNodes, false), "quantityOfNodeSubnets": ptr.Deref(c.QuantityOfNodeSubnets, 0) > 1, "workerNodeIngressCidr": c.WorkerNodeIngressCIDR != "",
 		"nodePoolDnsDomainName": cmp.Or(c.NodePoolDNSDomainName, okeWorkerSubnet) != okeWorkerSubnet,
 		"serviceDnsDomainName":  cmp.Or(c.ServiceDNSDomainName, okeServiceSubnet) != okeServiceSubnet,
 	})
@@ -157,7 +159,7 @@ func (t *translation) okePool(c xpv1.OKEConfig) v1.OKEPool {
 	pool := v1.OKEPool{HostedPool: v1.HostedPool{Name: okePool, MachineType: c.NodeShape}, OKEMachines: v1.OKEMachines{
 		ShapeConfig:         v1.OCIShapeConfig{OCPUs: t.size(t.at.to("flexOcpus"), c.FlexOCPUs), MemoryInGBs: t.size(t.at.to("flexMemoryInGbs"), c.FlexMemoryInGbs)},
 		BootVolumeSizeInGBs: int64(t.size(t.at.to("customBootVolumeSize"), c.CustomBootVolumeSize)),
-		SSHPublicKey:        c.NodePublicKeyContents, UserData: c.NodeUserDataContents, ForceDeleteAfterGrace: new(value(c.ForceDeleteAfterGraceDuration)),
+		SSHPublicKey:        c.NodePublicKeyContents, UserData: c.NodeUserDataContents, ForceDeleteAfterGrace: new(ptr.Deref(c.ForceDeleteAfterGraceDuration, false)),
 	}}
 	// A cluster that was found by its external name keeps its nodes.
 	if pools := t.stored.HostedPools(); len(pools) == 1 {
@@ -208,7 +210,7 @@ func observeOKE(s sighting, into *xpv1.ClusterParameters) {
 	if pool.EvictionGracePeriod != "" {
 		c.EvictionGraceDuration = fmt.Sprintf("PT%dM", int64(pool.EvictionGracePeriod.Or(0)/time.Minute))
 	}
-	c.VCNCompartmentID, c.VCNName = spec.Network.CompartmentID, value(spec.Network.VCN).DisplayName
+	c.VCNCompartmentID, c.VCNName = spec.Network.CompartmentID, ptr.Deref(spec.Network.VCN, v1.OCIResource{}).DisplayName
 	if vcn := spec.Network.NewVCN; spec.Network.VCN == nil && !spec.Adopt {
 		c.EnablePrivateNodes, c.SkipVCNDelete, c.QuantityOfNodeSubnets = new(!vcn.PublicWorkers), new(vcn.Keep), nonZero(vcn.WorkerSubnets)
 		c.NodePoolSubnetName, c.NodePoolDNSDomainName, c.ServiceDNSDomainName = vcn.WorkerSubnetName, vcn.WorkerDNSLabel, vcn.ServiceDNSLabel
