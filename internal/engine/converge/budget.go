@@ -84,14 +84,14 @@ func (p *pass) concurrency(m *engine.Machine) int {
 	return max(limit, 1)
 }
 
-// counts reports whether a slot uses up the budget.
-func (p *pass) counts(slot engine.Slot) bool {
+// counts reports whether a slot uses up the budget, given whether etcd is full.
+func (p *pass) counts(slot engine.Slot, full bool) bool {
 	switch m := p.byID[slot.Machine]; {
 	case m == nil || slot.Purpose == engine.ForUser || spent(slot):
 		return false
 	case slot.Purpose == engine.ForRemoval && m.Link == engine.LinkDown:
 		return false
-	case p.full():
+	case full:
 		// No Node can be seen to come back until every member has a larger quota.
 		return engine.Has(p.record.Etcd, m.ID) && (!m.Ready(protocol.Etcd) || p.restartInDoubt(m.ID))
 	}
@@ -100,11 +100,11 @@ func (p *pass) counts(slot engine.Slot) bool {
 
 // ahead returns a machine that m must wait for before it is taken out, or nil.
 func (p *pass) ahead(m *engine.Machine) *engine.Machine {
-	g := p.groupOf(m)
+	g, full := p.groupOf(m), p.full()
 	var first *engine.Machine
 	out, mixed := 0, p.waiting != nil && p.groupOf(p.waiting) != g
 	for _, slot := range p.record.Slots {
-		if other := p.byID[slot.Machine]; other != m && p.counts(slot) {
+		if other := p.byID[slot.Machine]; other != m && p.counts(slot, full) {
 			first, out, mixed = cmp.Or(first, other), out+1, mixed || p.groupOf(other) != g
 		}
 	}

@@ -83,6 +83,8 @@ func (p *pass) restart(t target) {
 		slot = p.record.Slots[at]
 	}
 	out := slot.Stage == v1.StageOut
+	var ahead *engine.Machine
+	behind := func() bool { ahead = p.ahead(t.Machine); return ahead != nil }
 	switch {
 	case p.restartAwaitsWindow(t):
 		p.supply(t)
@@ -92,7 +94,7 @@ func (p *pass) restart(t target) {
 		p.blocked = cmp.Or(p.blocked, t.Machine)
 		p.wait(t.Machine, engine.QuorumAtRisk, "it must "+t.reason()+", and etcd has no member to spare",
 			"Bring back the unhealthy etcd machines, or remove them.")
-	case t.reboots && p.isLastAPI(t.Machine) && p.ahead(t.Machine) == nil:
+	case t.reboots && p.isLastAPI(t.Machine) && !behind():
 		p.blocked = cmp.Or(p.blocked, t.Machine)
 		p.wait(t.Machine, engine.QuorumAtRisk, "it must "+t.reason()+", and no other API server answers",
 			"Bring back the other control-plane machines, or remove them.")
@@ -112,8 +114,8 @@ func (p *pass) restart(t target) {
 		queue("next")
 	case p.blocked != nil && !isServer(t.Machine):
 		queue("after " + p.blocked.Name)
-	case !p.slotsWaitFor(t) && p.ahead(t.Machine) != nil:
-		queue("after " + p.ahead(t.Machine).Name)
+	case !p.slotsWaitFor(t) && behind():
+		queue("after " + ahead.Name)
 	case p.apiMachine() == nil && !p.mayMendAPI(t):
 		// Nothing could tell whether the change broke it.
 		queue("once the API answers")

@@ -109,7 +109,7 @@ func (p *pass) mayDefragment(m *engine.Machine, full bool) bool {
 		return p.dependableVoters(m.ID) >= min(quorum(voters), voters-1) &&
 			(change == nil || p.dependableVoters("") == voters && (!change.Admitted || p.surelyLearns(change.Peer.ID)))
 	}
-	return p.record.Member == nil && p.dependableVoters("") == voters && !slices.ContainsFunc(p.record.Slots, p.counts)
+	return p.record.Member == nil && p.dependableVoters("") == voters && !slices.ContainsFunc(p.record.Slots, func(slot engine.Slot) bool { return p.counts(slot, false) })
 }
 
 // awaitTurn sees a member's turn through, and reports whether it goes on. One that
