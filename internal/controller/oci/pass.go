@@ -20,6 +20,7 @@ import (
 	cloudoci "stockman.dev/stockman/internal/cloud/oci"
 	"stockman.dev/stockman/internal/controller"
 	"stockman.dev/stockman/internal/machine/oci"
+	"stockman.dev/stockman/internal/optional"
 	"stockman.dev/stockman/internal/protocol"
 )
 
@@ -170,7 +171,7 @@ func (p *pass) do(doing string, call func() error) {
 
 func (p *pass) writeStatus(ctx context.Context) error {
 	before := p.cluster.DeepCopy()
-	if p.cluster.Status.OCI = &p.status; equality.Semantic.DeepEqual(p.status, cloudoci.Value(before.Status.OCI)) {
+	if p.cluster.Status.OCI = &p.status; equality.Semantic.DeepEqual(p.status, optional.Value(before.Status.OCI)) {
 		return nil
 	}
 	return client.IgnoreNotFound(p.cache.Status().Patch(ctx, p.cluster, client.MergeFrom(before)))
