@@ -28,6 +28,10 @@ type Reset struct {
 	Source *Source `json:"source,omitempty"`
 	// Number is that of the history to come.
 	Number int64 `json:"number,omitempty"`
+	// Layout is a hash of the founders and their folders, and Round the epoch in which that last
+	// changed. No task is of two rounds, so neither a late one nor its result is taken for another.
+	Layout string `json:"layout,omitempty"`
+	Round  int64  `json:"round,omitempty"`
 	// Survivors are the members that a recovery has found, and Newest is the ID of
 	// the one that it goes on from.
 	Survivors []Peer `json:"survivors,omitempty"`

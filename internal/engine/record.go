@@ -23,7 +23,7 @@ type Record struct {
 	Format int `json:"format"`
 	// ID survives restore and export; object UIDs do not.
 	ID string `json:"id"`
-	// Epoch is raised whenever configs are handed out.
+	// Epoch is raised whenever configs are handed out, or a reset gives new tasks.
 	Epoch  int64           `json:"epoch"`
 	Pinned Pin             `json:"pinned"`
 	Keys   map[KeyUse]Ring `json:"keys"`

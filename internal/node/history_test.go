@@ -293,6 +293,18 @@ func TestASnapshotsDatabaseNeverStays(t *testing.T) {
 	}
 }
 
+func TestALateTaskDoesNotReplaceANewerOne(t *testing.T) {
+	r := newRig(t)
+	r.must(r.Prepare(t.Context(), protocol.PrepareTask{Epoch: 2, ID: "new"}))
+	for _, id := range []string{"old", ""} {
+		if err := r.Prepare(t.Context(), protocol.PrepareTask{Epoch: 1, ID: id}); err == nil || r.Report().Prepared.ID != "new" {
+			t.Errorf("task %q of an earlier epoch ends with %v", id, err)
+		}
+	}
+	r.prepareTime = r.prepareTime.Add(-protocol.PrepareFence)
+	r.must(r.Prepare(t.Context(), protocol.PrepareTask{Epoch: 1}))
+}
+
 func TestAFullDiskFailsTheTask(t *testing.T) {
 	testenv.NeedRoot(t)
 	r := newRig(t)

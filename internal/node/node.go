@@ -50,6 +50,10 @@ type Node struct {
 
 	// applying orders changes to the folder. It is taken before mu.
 	applying sync.Mutex
+	// prepareEpoch and prepareTime are those of the last PrepareTask, under applying.
+	prepareEpoch int64
+	prepareTime  time.Time
+
 	observer observer
 	renewer  renewer
 	rebooter rebooter

@@ -84,6 +84,10 @@ func (n *Node) Prepare(_ context.Context, task protocol.PrepareTask) error {
 	if err := errors.Join(admit(config, task.Cluster, task.Epoch), checkTask(task), n.life.Err()); err != nil {
 		return err
 	}
+	if task.Epoch < n.prepareEpoch && time.Since(n.prepareTime) < protocol.PrepareFence {
+		return fmt.Errorf("epoch %d is older than that of this machine's last task, %d", task.Epoch, n.prepareEpoch)
+	}
+	n.prepareEpoch, n.prepareTime = task.Epoch, time.Now()
 	if err := n.keepDirectories(task.Directories); err != nil {
 		return err
 	}

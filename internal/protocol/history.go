@@ -1,5 +1,7 @@
 package protocol
 
+import "time"
+
 // History is one line of a cluster's data. A restore or a recovery begins another.
 type History struct {
 	// Number grows with each. It is zero for the first.
@@ -24,11 +26,16 @@ const Salvage = "etcd-salvage"
 // RoutePrepare takes a PrepareTask, and answers with a Report as soon as it has begun.
 const RoutePrepare = "PUT /prepare"
 
+// PrepareFence is longer than a request can be on its way. It ends, so that a server which
+// has been restored is not refused for good.
+const PrepareFence = time.Minute
+
 // PrepareTask has a machine make ready for a new history, and changes nothing that
 // runs. A machine with no config takes one too. A repeated ID changes nothing, and
 // another replaces it. An agent that restarts may forget it, but keeps finished data.
 type PrepareTask struct {
-	// Cluster and Epoch fence off an old server, as they do for a config.
+	// Cluster and Epoch fence off an old server, as they do for a config. For PrepareFence a
+	// task's epoch also fences off earlier tasks, which would delete its data.
 	Cluster string `json:"cluster"`
 	Epoch   int64  `json:"epoch"`
 	// ID is a Hash. If it is empty, all that was prepared and not used is deleted,

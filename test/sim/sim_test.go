@@ -26,7 +26,8 @@ var soaking = os.Getenv("STOCKMAN_SOAK") == "1"
 
 func TestMain(m *testing.M) {
 	// Runs make much garbage and keep little, so collecting it eagerly is a waste.
-	debug.SetGCPercent(1000)
+	debug.SetGCPercent(-1)
+	debug.SetMemoryLimit(400 << 20)
 	m.Run()
 }
 

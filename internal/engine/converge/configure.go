@@ -226,15 +226,20 @@ func (t target) soundness() int {
 	return 1
 }
 
-// configure hands out a config under a new epoch, one for the whole pass.
+// raiseEpoch begins a new one, which is for the whole pass.
+func (p *pass) raiseEpoch() {
+	if p.Record == nil || p.record.Epoch == p.Record.Epoch {
+		p.record.Epoch++
+	}
+}
+
+// configure hands out a config under a new epoch.
 func (p *pass) configure(m *engine.Machine, hashed *engine.Hashed, reason string) {
 	if m.Report.Refused.Concerns(*hashed.Config()) {
 		p.explainRefusal(m)
 		return
 	}
-	if p.Record == nil || p.record.Epoch == p.Record.Epoch {
-		p.record.Epoch++
-	}
+	p.raiseEpoch()
 	if m.Report.Config == "" {
 		reason = "install Kubernetes " + p.record.Pinned.Version
 	}

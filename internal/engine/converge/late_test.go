@@ -1,6 +1,7 @@
 package converge_test
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"testing"
@@ -115,4 +116,25 @@ func TestAMachineThatMissedARestartWithNoDrainIsDrainedOnceItCanBe(t *testing.T)
 		c.equal("drained", did[engine.Drain](c), "ec1")
 		c.equal("restarts", c.Restarts(), "ec1/etcd")
 	})
+}
+
+func TestARestoreIsNotMisledByDataForFoundersThatItHasSinceChanged(t *testing.T) {
+	for _, crash := range []model.Crash{model.Late, model.AnswerLost} {
+		forSeeds(t, 3, func(c cluster) {
+			c.create("ec1 e2")
+			c.SaveSnapshot("old")
+			c.Request("restore", restoring(v1.RestoreData))
+			c.untilStep("Stop")
+			// The server keeps the last word that it has had of e2's data, while ec1 blinks.
+			var made *protocol.PrepareResult
+			c.Lie("e2", func(r *protocol.Report) { made = cmp.Or(made, r.Prepared); r.Prepared = made })
+			c.Lie("ec1", func(r *protocol.Report) { r.Host.Dir = "unfit" })
+			c.strike("e2", "make ready", crash)
+			c.Lie("ec1", nil)
+			c.run(20)
+			c.Lie("e2", nil)
+			c.settle()
+			c.ended("restore", v1.PhaseSucceeded)
+		})
+	}
 }

@@ -88,7 +88,7 @@ func (p *pass) inspected(c *engine.Cursor) bool {
 // come back, it is made again.
 func (p *pass) survivorsStand(c *engine.Cursor) bool {
 	if p.findSurvivors(c) {
-		c.Steps, c.Tried, c.Reset.Newest = c.Steps[:len(c.Steps)-1], p.now, ""
+		c.Steps, c.Tried, c.Reset.Newest, c.Reset.Layout = c.Steps[:len(c.Steps)-1], p.now, "", ""
 		p.working(c, "another member has come back", "See the server's log.")
 		return false
 	}

@@ -169,7 +169,7 @@ func (p *pass) task(c *engine.Cursor, m *engine.Machine, founders []*engine.Mach
 			task.Member.Database, task.Member.Size = source.Database, source.Size
 		}
 	}
-	task.ID = protocol.Hash([]any{c.UID, task})
+	task.ID = protocol.Hash([]any{c.UID, c.Reset.Round, task})
 	return task
 }
 
@@ -217,6 +217,10 @@ func (p *pass) prepared(c *engine.Cursor) bool {
 		return false
 	case c.Reset.Number == 0:
 		c.Reset.Number = p.nextNumber(c)
+	}
+	if layout := protocol.Hash([]any{peersOf(founders), render.Directories(&p.Spec)}); layout != c.Reset.Layout {
+		p.raiseEpoch()
+		c.Reset.Layout, c.Reset.Round = layout, p.record.Epoch
 	}
 	var behind []*engine.Machine
 	for _, m := range servers {

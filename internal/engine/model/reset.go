@@ -2,10 +2,12 @@ package model
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"reflect"
 	"slices"
 	"strings"
+	"time"
 
 	v1 "stockman.dev/stockman/api/v1"
 	"stockman.dev/stockman/internal/engine"
@@ -122,18 +124,24 @@ type past struct {
 	endAt int
 	made  map[string]*protocol.NewMember
 	fault string
+	// epoch and askedAt are those of the last task. They outlast an agent, since no request does.
+	epoch   int64
+	askedAt time.Time
 }
 
 func (w *World) prepare(m *machine, task protocol.PrepareTask) error {
-	err := m.admit(task.Cluster, task.Epoch)
-	switch {
-	case err != nil:
+	if err := m.admit(task.Cluster, task.Epoch); err != nil {
+		return err
+	} else if task.Epoch < m.past.epoch && w.Now().Sub(m.past.askedAt) < protocol.PrepareFence {
+		return fmt.Errorf("epoch %d is older than that of this machine's last task, %d", task.Epoch, m.past.epoch)
+	}
+	switch m.past.epoch, m.past.askedAt = task.Epoch, w.Now(); {
 	case task.ID == "":
 		m.past.task, m.past.made = nil, nil
 	case m.past.task == nil || m.past.task.ID != task.ID:
 		m.past.task, m.past.endAt = &task, 0
 	}
-	return err
+	return nil
 }
 
 // prepared is the result of a machine's task, which it also moves on.
