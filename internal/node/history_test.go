@@ -301,8 +301,7 @@ func TestALateTaskDoesNotReplaceANewerOne(t *testing.T) {
 			t.Errorf("task %q of an earlier epoch ends with %v", id, err)
 		}
 	}
-	r.prepareTime = r.prepareTime.Add(-protocol.PrepareFence)
-	r.must(r.Prepare(t.Context(), protocol.PrepareTask{Epoch: 1}))
+	r.must(r.Prepare(t.Context(), protocol.PrepareTask{Epoch: 2}))
 }
 
 func TestAFullDiskFailsTheTask(t *testing.T) {

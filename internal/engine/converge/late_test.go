@@ -118,6 +118,17 @@ func TestAMachineThatMissedARestartWithNoDrainIsDrainedOnceItCanBe(t *testing.T)
 	})
 }
 
+func TestADrainThatIsAskedForBeforeARestartArrivesComesFirst(t *testing.T) {
+	forSeeds(t, 2, func(c cluster) {
+		c.create("ec1 w2")
+		c.SetArgs(protocol.APIServer, tuned)
+		c.strike("ec1", "restart", model.RequestLost)
+		c.SetStrategy(draining(v1.Drain{}))
+		c.settle()
+		c.equal("drained", did[engine.Drain](c), "ec1")
+	})
+}
+
 func TestARestoreIsNotMisledByDataForFoundersThatItHasSinceChanged(t *testing.T) {
 	for _, crash := range []model.Crash{model.Late, model.AnswerLost} {
 		forSeeds(t, 3, func(c cluster) {

@@ -145,7 +145,7 @@ func (p *pass) outdated() map[string]bool {
 func (p *pass) restartNow(t target, slot engine.Slot) {
 	p.configure(t.Machine, t.order(), t.reason())
 	slot.Machine, slot.Purpose, slot.Reason = t.ID, engine.ForRestart, t.reason()
-	if slot.Stage != v1.StageOut && p.cordons(t.Machine, engine.ForRestart) {
+	if slot.Stage != v1.StageOut {
 		slot.Rushed = p.record.Epoch
 	}
 	slot.Stage, slot.Epoch, slot.Since = v1.StageOut, p.record.Epoch, p.now
@@ -161,8 +161,8 @@ func (p *pass) restartUnslotted(t target) {
 	p.record.Unslotted[t.ID] = engine.Order{Epoch: p.record.Epoch, Sent: p.now}
 }
 
-// owesDrain reports whether a machine got its slot while it could not be drained, has not
-// taken that restart, and can be drained now.
+// owesDrain reports whether a machine got its slot while no drain was possible or asked for,
+// has not taken that restart, and is to be drained now.
 func (p *pass) owesDrain(t target, slot engine.Slot) bool {
 	return slot.Purpose == engine.ForRestart && slot.Stage == v1.StageOut && t.Report.Epoch < slot.Rushed &&
 		!p.cannotDrain(t) && !p.onlyMends(t) && !p.isLearner(t) && p.cordons(t.Machine, engine.ForRestart)
