@@ -129,6 +129,15 @@ func TestADrainThatIsAskedForBeforeARestartArrivesComesFirst(t *testing.T) {
 	})
 }
 
+func TestAMemberThatBlinksKeepsItsTurnToDefragment(t *testing.T) {
+	forSeeds(t, 10, func(c cluster) {
+		c.create("ec1 e2 e3 e4 e5")
+		c.Store(10, v1.DefaultQuotaMiB)
+		c.strike("e2", "defragment", model.AgentAfter)
+		c.settle()
+	})
+}
+
 func TestARestoreIsNotMisledByDataForFoundersThatItHasSinceChanged(t *testing.T) {
 	for _, crash := range []model.Crash{model.Late, model.AnswerLost} {
 		forSeeds(t, 3, func(c cluster) {

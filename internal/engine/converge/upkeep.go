@@ -99,7 +99,10 @@ func failure(m *engine.Machine) string {
 // Mere waste can wait until nothing else is going on.
 func (p *pass) mayDefragment(m *engine.Machine, full bool) bool {
 	voters := len(p.record.Etcd)
-	busy := slices.ContainsFunc(p.databases(), func(other *engine.Machine) bool { return other.Report.Database.Busy })
+	busy := slices.ContainsFunc(p.record.Etcd, func(voter engine.Peer) bool {
+		other := p.byID[voter.ID]
+		return p.isUsable(other) && other.Report.Database != nil && other.Report.Database.Busy
+	})
 	switch {
 	case busy || p.change != nil || p.restartInDoubt(m.ID):
 		return false
@@ -113,18 +116,22 @@ func (p *pass) mayDefragment(m *engine.Machine, full bool) bool {
 }
 
 // awaitTurn sees a member's turn through, and reports whether it goes on. One that
-// has stopped answering loses its turn: it is no longer counted on anyway.
+// has stopped answering loses its turn after a while: it is no longer counted on anyway.
 func (p *pass) awaitTurn() bool {
 	round := p.record.Upkeep
 	if round == nil || round.Machine == "" {
 		return false
 	}
 	m := p.byID[round.Machine]
-	if !p.isUsable(m) || !engine.Has(p.record.Etcd, m.ID) {
+	if m == nil || !engine.Has(p.record.Etcd, m.ID) {
 		round.Machine = ""
 		return false
 	}
-	switch d := m.Report.Database; {
+	var d *protocol.Database
+	if p.isUsable(m) {
+		d = m.Report.Database
+	}
+	switch {
 	case d != nil && d.Task == round.Task():
 		round.Machine, round.Done, round.Since = "", append(round.Done, m.ID), p.now
 		return false
