@@ -45,7 +45,7 @@ type Record struct {
 	Retiring []string `json:"retiring,omitempty"`
 	// Slots are the machines that have been taken out.
 	Slots []Slot `json:"slots,omitempty"`
-	// Unslotted holds, by machine ID, the restarts that needed no slot and may yet land.
+	// Unslotted holds, by machine ID, the restarts and stops that needed no slot and may yet land.
 	Unslotted map[string]Order `json:"unslotted,omitempty"`
 	// Outage is since when, with a slot held, no API server has answered.
 	Outage time.Time `json:"outage,omitzero"`
@@ -155,7 +155,7 @@ type Upkeep struct {
 // Task is the ID of the present turn's task.
 func (u *Upkeep) Task() string { return protocol.Hash([]any{u.Machine, u.Since.UnixNano()}) }
 
-// Order is a restart that was sent under an epoch. A report of an earlier one says nothing of it.
+// Order is a config that was sent under an epoch. A report of an earlier one says nothing of it.
 type Order struct {
 	Epoch int64     `json:"epoch"`
 	Sent  time.Time `json:"sent"`

@@ -243,6 +243,10 @@ func (p *pass) configure(m *engine.Machine, hashed *engine.Hashed, reason string
 	if m.Report.Config == "" {
 		reason = "install Kubernetes " + p.record.Pinned.Version
 	}
+	next := target{hashed: hashed}
+	if slices.ContainsFunc(m.Report.Processes, func(r protocol.ProcessReport) bool { return !next.runs(r.Name) }) {
+		p.noteOrder(m)
+	}
 	p.noteReboot(m, hashed.Config())
 	p.act(m, hashed.Configure(p.record.Epoch), "%s", reason)
 	p.wait(m, engine.Configuring, "about to "+reason, logsRemedy(m, ""))

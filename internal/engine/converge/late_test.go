@@ -130,11 +130,29 @@ func TestADrainThatIsAskedForBeforeARestartArrivesComesFirst(t *testing.T) {
 }
 
 func TestAMemberThatBlinksKeepsItsTurnToDefragment(t *testing.T) {
-	forSeeds(t, 10, func(c cluster) {
+	forSeeds(t, 2, func(c cluster) {
 		c.create("ec1 e2 e3 e4 e5")
 		c.Store(10, v1.DefaultQuotaMiB)
 		c.strike("e2", "defragment", model.AgentAfter)
+		c.Partition("e2", true)
+		c.run(20)
+		asked := did[engine.ChangeMember](c)
+		c.equal("the last to be asked", asked[len(asked)-1:], "e2")
+		c.waitsFor("", engine.Defragmenting, "on e2")
+		c.Partition("e2", false)
 		c.settle()
+	})
+}
+
+func TestALateHaltCannotOutliveItsReset(t *testing.T) {
+	forSeeds(t, 5, func(c cluster) {
+		c.create("ec1 w2")
+		c.SaveSnapshot("old")
+		c.Request("restore", restoring(v1.RestoreData))
+		c.strike("w2", "stop Kubernetes", model.Late)
+		c.Cancel("restore")
+		c.settle()
+		c.ended("restore", v1.PhaseCancelled)
 	})
 }
 

@@ -53,7 +53,7 @@ func (p *pass) orderInDoubt(id string) bool {
 	return at >= 0 && p.young(p.record.Slots[at]) && p.byID[id].Report.Epoch < p.record.Slots[at].Epoch
 }
 
-// settleOrders forgets the restarts with no slot that have arrived, been overtaken, or had their time.
+// settleOrders forgets the orders with no slot that have arrived, been overtaken, or had their time.
 func (p *pass) settleOrders() {
 	if maps.DeleteFunc(p.record.Unslotted, func(id string, order engine.Order) bool {
 		m := p.byID[id]
@@ -107,7 +107,8 @@ func (p *pass) restart(t target) {
 	case slot.Purpose == engine.ForRestart && (out || p.cannotDrain(t)):
 		p.restartNow(t, slot)
 	case !t.reboots && (p.onlyMends(t) || p.isLearner(t)):
-		p.restartUnslotted(t)
+		p.configure(t.Machine, t.order(), t.reason())
+		p.noteOrder(t.Machine)
 	case p.refuser != nil:
 		queue("after " + p.refuser.Name)
 	case slot.Machine != "" && !out && !p.cannotDrain(t):
@@ -152,13 +153,13 @@ func (p *pass) restartNow(t target, slot engine.Slot) {
 	p.putSlot(slot)
 }
 
-// restartUnslotted sends the config of a machine that is not in service. It may be by the
-// time that the order lands, so the record keeps that.
-func (p *pass) restartUnslotted(t target) {
-	if p.configure(t.Machine, t.order(), t.reason()); p.record.Unslotted == nil {
+// noteOrder keeps in the record that this pass's config stops something with no slot. By the
+// time that it lands, the machine may be in service or the stop no longer wanted.
+func (p *pass) noteOrder(m *engine.Machine) {
+	if p.record.Unslotted == nil {
 		p.record.Unslotted = map[string]engine.Order{}
 	}
-	p.record.Unslotted[t.ID] = engine.Order{Epoch: p.record.Epoch, Sent: p.now}
+	p.record.Unslotted[m.ID] = engine.Order{Epoch: p.record.Epoch, Sent: p.now}
 }
 
 // owesDrain reports whether a machine got its slot while no drain was possible or asked for,

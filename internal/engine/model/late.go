@@ -16,6 +16,8 @@ type stray struct {
 	do func() error
 	// intent is what the user had asked for when it was sent.
 	intent *v1.SelfManaged
+	// halted is true if a reset was then stopping the cluster.
+	halted bool
 	// void reports whether it can no longer land.
 	void func() bool
 }
@@ -23,7 +25,7 @@ type stray struct {
 // delay has a request land in a few ticks. It reports false for work that is the
 // server's own, and so has no way to go.
 func (w *World) delay(action engine.Action, do func() error) bool {
-	s := stray{at: w.tick + w.within(maxDelay), do: do, intent: w.wanted(), void: func() bool { return false }}
+	s := stray{at: w.tick + w.within(maxDelay), do: do, intent: w.wanted(), halted: w.record != nil && w.record.Halted, void: func() bool { return false }}
 	switch work := action.Work.(type) {
 	case engine.StartChore, engine.Fetch:
 		return false

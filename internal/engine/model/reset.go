@@ -269,7 +269,9 @@ func (w *World) checkHalt(m *machine, next *config) {
 			w.judge.restarts = append(w.judge.restarts, m.Name+"/"+p.Name)
 		}
 	}
-	if m.held.History.Number == w.record.History.Number && m.held.process(protocol.Kubelet) != "" && !w.record.Halted {
+	// One that is late cannot be recalled, but the engine must still reckon with it.
+	reckoned := w.landing != nil && w.landing.halted && w.record.Unslotted[m.ID].Epoch >= next.Epoch
+	if m.held.History.Number == w.record.History.Number && m.held.process(protocol.Kubelet) != "" && !w.record.Halted && !reckoned {
 		w.violate(Intent, "%s was stopped with no reset under way", m.Name)
 	}
 }
