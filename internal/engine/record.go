@@ -175,6 +175,8 @@ type Slot struct {
 	Epoch int64 `json:"epoch,omitempty"`
 	// Rushed is the epoch of the first restart, if that did not wait for a drain.
 	Rushed int64 `json:"rushed,omitempty"`
+	// Spared is true if it has passed the drain with no call to evict its pods.
+	Spared bool `json:"spared,omitempty"`
 	// Cordoned is set before the Node is cordoned. The Node itself says whether
 	// the cordon is ours. Drained is set once its pods have gone.
 	Cordoned bool `json:"cordoned,omitempty"`

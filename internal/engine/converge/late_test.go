@@ -156,6 +156,28 @@ func TestALateHaltCannotOutliveItsReset(t *testing.T) {
 	})
 }
 
+func TestAnOnlyMachineIsDrainedIfAnotherComesBeforeItsRestart(t *testing.T) {
+	for _, hold := range []func(cluster){
+		func(c cluster) {
+			c.until("it is cordoned", func() bool { return len(c.Cordoned()) > 0 })
+			c.Partition("ecw1", true)
+			c.run(15)
+		},
+		func(c cluster) { c.strike("ecw1", "restart", model.RequestLost) },
+	} {
+		forSeeds(t, 2, func(c cluster) {
+			c.SetStrategy(draining(hooks))
+			c.create("ecw1")
+			c.SetArgs(protocol.Kubelet, tuned)
+			hold(c)
+			c.add("w2")
+			c.Partition("ecw1", false)
+			c.settle()
+			c.equal("drained", did[engine.Drain](c), "ecw1")
+		})
+	}
+}
+
 func TestARestoreIsNotMisledByDataForFoundersThatItHasSinceChanged(t *testing.T) {
 	for _, crash := range []model.Crash{model.Late, model.AnswerLost} {
 		forSeeds(t, 3, func(c cluster) {

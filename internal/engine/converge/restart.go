@@ -146,7 +146,7 @@ func (p *pass) outdated() map[string]bool {
 func (p *pass) restartNow(t target, slot engine.Slot) {
 	p.configure(t.Machine, t.order(), t.reason())
 	slot.Machine, slot.Purpose, slot.Reason = t.ID, engine.ForRestart, t.reason()
-	if slot.Stage != v1.StageOut {
+	if slot.Stage != v1.StageOut || slot.Spared && slot.Rushed == 0 {
 		slot.Rushed = p.record.Epoch
 	}
 	slot.Stage, slot.Epoch, slot.Since = v1.StageOut, p.record.Epoch, p.now
@@ -166,7 +166,8 @@ func (p *pass) noteOrder(m *engine.Machine) {
 // has not taken that restart, and is to be drained now.
 func (p *pass) owesDrain(t target, slot engine.Slot) bool {
 	return slot.Purpose == engine.ForRestart && slot.Stage == v1.StageOut && t.Report.Epoch < slot.Rushed &&
-		!p.cannotDrain(t) && !p.onlyMends(t) && !p.isLearner(t) && p.cordons(t.Machine, engine.ForRestart)
+		!p.cannotDrain(t) && !p.onlyMends(t) && !p.isLearner(t) &&
+		(p.evicts(t.Machine, engine.ForRestart) || !slot.Spared && p.cordons(t.Machine, engine.ForRestart))
 }
 
 func (t target) restartsEtcd() bool {

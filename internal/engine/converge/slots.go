@@ -69,7 +69,8 @@ func (p *pass) claim(m *engine.Machine, purpose engine.Purpose, reason string) {
 // begin turns a slot to a new purpose. One whose Node is empty need not start over.
 func (p *pass) begin(slot *engine.Slot, purpose engine.Purpose, reason string) {
 	if slot.Purpose, slot.Reason = purpose, reason; slot.Stage != v1.StageOut || !slot.Drained {
-		slot.Stage, slot.Since, slot.Cordoned, slot.Drained, slot.Rushed = v1.StageCordon, p.now, true, false, 0
+		slot.Stage, slot.Since, slot.Cordoned, slot.Drained = v1.StageCordon, p.now, true, false
+		slot.Rushed, slot.Spared = 0, false
 	}
 }
 
@@ -148,6 +149,9 @@ func (p *pass) advance(slot *engine.Slot, m *engine.Machine) bool {
 			next = v1.StageDrain
 		case stage == v1.StageDrain && (!p.evicts(m, slot.Purpose) || p.onNode(slot, m)):
 			next, slot.Drained = v1.StageOut, m.Outcome == engine.Outcome{Token: slot.Token(), At: m.Outcome.At}
+			slot.Spared = !p.evicts(m, slot.Purpose)
+		case stage == v1.StageOut && slot.Spared && slot.Epoch == 0 && p.evicts(m, slot.Purpose):
+			next = v1.StageDrain // its pods now have somewhere to go, and it has yet to be restarted
 		case stage == v1.StageOut && slot.Purpose == engine.ForUser && !slot.Drained && p.isUsable(m) && m.Report.Node != nil && m.Report.Node.Ready:
 			next = v1.StageDrain // its kubelet was silent, and is back
 		default:
