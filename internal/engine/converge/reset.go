@@ -213,7 +213,7 @@ func (p *pass) prepared(c *engine.Cursor) bool {
 		p.progress(c, engine.Operating, "waiting for "+cmp.Or(list(p.wanted(v1.RoleEtcd)), "its machines"), "See: stockman status "+p.Name)
 		return false
 	case len(founders) == 0:
-		p.progress(c, engine.StepFailing, "no etcd machine can be reached", "Bring one back, or add one.")
+		p.progress(c, engine.StepFailing, "no etcd machine can be reached", "Bring one back, or add one. A lost one gives up its name and address after: stockman machine remove --force")
 		return false
 	case c.Reset.Number == 0:
 		c.Reset.Number = p.nextNumber(c)

@@ -108,15 +108,15 @@ func (p *pass) misfit(source *engine.Source, mode v1.RestoreMode) string {
 
 // lost reports whether a deleted machine may go with no API and no member to take over
 // from it. That is so once a snapshot has been tried that is to replace what it held,
-// since its successor may need its name or its address. A member of the history that the
-// restore has begun holds that very replacement, and may only be out of touch.
+// since its successor may need its name or its address. A silent member of etcd may only be out
+// of touch, so that takes the user's word too; and one of the new history holds the replacement.
 func (p *pass) lost(m *engine.Machine) bool {
 	c := p.record.Operation
 	if !c.Running() || c.Reset == nil || c.Reset.Source == nil || p.apiMachine() != nil {
 		return false
 	}
 	switched := c.Reset.Number > 0 && c.Reset.Number == p.record.History.Number
-	return m == nil || m.Deleting && m.Link == engine.LinkDown && (!engine.Has(p.record.Etcd, m.ID) || p.healthyVoters() == 0 && !switched)
+	return m == nil || m.Deleting && m.Link == engine.LinkDown && (!engine.Has(p.record.Etcd, m.ID) || m.Forced && p.healthyVoters() == 0 && !switched)
 }
 
 // takeFromSnapshot changes what a restore changes besides the data. The CAs and the
