@@ -45,7 +45,10 @@ type Work interface{ work() }
 
 type (
 	// Configure hands the machine a config.
-	Configure struct{ Config protocol.NodeConfig }
+	Configure struct {
+		Config protocol.NodeConfig
+		from   *Hashed
+	}
 	// SendBlob starts sending the machine a program or an image.
 	SendBlob struct{ Digest string }
 	// IssueCert signs a certificate for the machine.
@@ -64,7 +67,8 @@ type (
 		Marks v1.NodeMarks
 	}
 	// Cordon cordons the machine's Node, unless somebody else has; or with Undo
-	// lifts a cordon that is ours. It leaves an Outcome.
+	// lifts a cordon that is ours. It leaves an Outcome. Once it is done, none of an
+	// earlier token can land.
 	Cordon struct {
 		NodeTask
 		Undo bool

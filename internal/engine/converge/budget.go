@@ -14,8 +14,10 @@ import (
 // rollouts returns the strategy of a machine's pool, which may be empty, and
 // that of its role.
 func (p *pass) rollouts(m *engine.Machine) (pool, role v1.Rollout) {
-	if at := slices.IndexFunc(p.Spec.Pools, func(pool v1.Pool) bool { return pool.Name == m.Pool }); at >= 0 && p.Spec.Pools[at].UpgradeStrategy != nil {
-		pool = *p.Spec.Pools[at].UpgradeStrategy
+	for i := range p.Spec.Pools {
+		if own := &p.Spec.Pools[i]; own.Name == m.Pool && own.UpgradeStrategy != nil {
+			pool = *own.UpgradeStrategy
+		}
 	}
 	if isServer(m) {
 		return pool, p.Spec.UpgradeStrategy.ControlPlane
@@ -54,6 +56,19 @@ func (p *pass) groupOf(m *engine.Machine) group {
 	return g
 }
 
+// groupSize must not be asked for before the pass has settled who serves.
+func (p *pass) groupSize(g group) int {
+	if p.sizes == nil {
+		p.sizes = map[group]int{}
+		for i := range p.Machines {
+			if m := &p.Machines[i]; !m.Released {
+				p.sizes[p.groupOf(m)]++
+			}
+		}
+	}
+	return p.sizes[g]
+}
+
 // concurrency is how many of a machine's group may be out at once.
 func (p *pass) concurrency(m *engine.Machine) int {
 	pool, role := p.rollouts(m)
@@ -61,13 +76,7 @@ func (p *pass) concurrency(m *engine.Machine) int {
 	if asked == nil || g.role == v1.RoleEtcd {
 		return 1
 	}
-	size := 0
-	for i := range p.Machines {
-		if other := &p.Machines[i]; asked.Type == intstr.String && !other.Released && p.groupOf(other) == g {
-			size++
-		}
-	}
-	limit, _ := intstr.GetScaledValueFromIntOrPercent(asked, size, true) // the schema has checked its form
+	limit, _ := intstr.GetScaledValueFromIntOrPercent(asked, p.groupSize(g), true) // the schema has checked its form
 	if g.role == v1.RoleControlPlane {
 		dead := func(peer engine.Peer) bool { return !p.serving(peer, protocol.APIServer) && p.restartSlot(peer.ID) < 0 }
 		limit = min(limit, len(slices.DeleteFunc(slices.Clone(p.record.APIs), dead))-1)
@@ -75,14 +84,14 @@ func (p *pass) concurrency(m *engine.Machine) int {
 	return max(limit, 1)
 }
 
-// counts reports whether a slot uses up the budget.
-func (p *pass) counts(slot engine.Slot) bool {
+// counts reports whether a slot uses up the budget, given whether etcd is full.
+func (p *pass) counts(slot engine.Slot, full bool) bool {
 	switch m := p.byID[slot.Machine]; {
 	case m == nil || slot.Purpose == engine.ForUser || spent(slot):
 		return false
 	case slot.Purpose == engine.ForRemoval && m.Link == engine.LinkDown:
 		return false
-	case p.full():
+	case full:
 		// No Node can be seen to come back until every member has a larger quota.
 		return engine.Has(p.record.Etcd, m.ID) && (!m.Ready(protocol.Etcd) || p.restartInDoubt(m.ID))
 	}
@@ -91,11 +100,11 @@ func (p *pass) counts(slot engine.Slot) bool {
 
 // ahead returns a machine that m must wait for before it is taken out, or nil.
 func (p *pass) ahead(m *engine.Machine) *engine.Machine {
-	g := p.groupOf(m)
+	g, full := p.groupOf(m), p.full()
 	var first *engine.Machine
 	out, mixed := 0, p.waiting != nil && p.groupOf(p.waiting) != g
 	for _, slot := range p.record.Slots {
-		if other := p.byID[slot.Machine]; other != m && p.counts(slot) {
+		if other := p.byID[slot.Machine]; other != m && p.counts(slot, full) {
 			first, out, mixed = cmp.Or(first, other), out+1, mixed || p.groupOf(other) != g
 		}
 	}

@@ -47,6 +47,7 @@ func decide(now time.Time, s engine.State, m *memo) engine.Decision {
 }
 
 func (p *pass) converge() {
+	p.settleOrders()
 	switch p.catchUp(); {
 	case p.external():
 		p.followExternal()
@@ -72,7 +73,7 @@ type pass struct {
 	// record is the record as it will be saved; State.Record is as it was read.
 	record *engine.Record
 	byID   map[string]*engine.Machine
-	// usable are the machines that are connected and fit to be given a config.
+	// usable are the machines that are connected and fit to be given a config, by name.
 	usable []*engine.Machine
 	// moved would be usable but that their addresses have changed, and running are the
 	// servers of a halted cluster that have yet to stop.
@@ -84,8 +85,11 @@ type pass struct {
 	askedVersion string
 	// lacking is the wait for a Secret, for which the pass is paused.
 	lacking *engine.Wait
-	// targets holds the configs that configureMachines has rendered.
+	// targets holds the configs that configureMachines has rendered, in the order of usable.
 	targets []target
+	// emptied and sizes are what empty and groupSize have worked out.
+	emptied *engine.Hashed
+	sizes   map[group]int
 	// waiting is the first machine that the budget has turned away, and blocked the
 	// first that etcd's quorum has.
 	waiting, blocked *engine.Machine
@@ -106,7 +110,7 @@ type pass struct {
 }
 
 func newPass(now time.Time, s engine.State) *pass {
-	p := &pass{State: s, now: now, byID: map[string]*engine.Machine{}, explained: map[string]bool{}}
+	p := &pass{State: s, now: now, byID: make(map[string]*engine.Machine, len(s.Machines)), explained: map[string]bool{}}
 	for i := range s.Machines {
 		if m := &s.Machines[i]; m.ID != "" {
 			p.byID[m.ID] = m
@@ -204,7 +208,7 @@ func (p *pass) noAgentAhead() bool {
 	for _, m := range p.Machines {
 		// Deleting a worker is the way out if its claim is false.
 		dismissed := m.Deleting && !m.Roles.Has(v1.RoleEtcd) && !m.Roles.Has(v1.RoleControlPlane)
-		if m.Link == engine.LinkUp && m.Report.Cluster == p.record.ID && m.Report.Epoch > p.record.Epoch && !dismissed {
+		if m.Link == engine.LinkUp && m.Report.Cluster == p.record.ID && (m.Report.Epoch > p.record.Epoch || p.planIsAhead(&m)) && !dismissed {
 			ahead = append(ahead, m.Name)
 		}
 	}
@@ -214,6 +218,14 @@ func (p *pass) noAgentAhead() bool {
 			"This server's state is old, or a second server has a copy of it. Once no other runs: stockman take-over "+p.Name)
 	}
 	return len(ahead) == 0
+}
+
+// planIsAhead reports whether a connected member holds a backup plan that this server knows
+// nothing of. That is the only sign of a change that reached none of the machines which it
+// knows, such as a new worker, or that needed no config.
+func (p *pass) planIsAhead(m *engine.Machine) bool {
+	plan := m.Report.Backup
+	return plan != nil && m.Roles.Has(v1.RoleEtcd) && (plan.Epoch > p.record.Epoch || p.Gap.Hides(plan, p.record.Epoch, p.SpecHash))
 }
 
 // awaitUnheard calls off the pass's work while a machine may be about to

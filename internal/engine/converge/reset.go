@@ -142,7 +142,7 @@ func (p *pass) allStopped(c *engine.Cursor) bool {
 func (p *pass) founders(c *engine.Cursor) []*engine.Machine {
 	var found []*engine.Machine
 	for i := range p.Machines {
-		if m := &p.Machines[i]; slices.Contains(p.reachable(), m) &&
+		if m := &p.Machines[i]; p.isReachable(m) &&
 			(m.ID == c.Reset.Newest || c.Type == v1.OperationRestore && m.Roles.Has(v1.RoleEtcd) && !m.Deleting) {
 			found = append(found, m)
 		}
@@ -169,7 +169,7 @@ func (p *pass) task(c *engine.Cursor, m *engine.Machine, founders []*engine.Mach
 			task.Member.Database, task.Member.Size = source.Database, source.Size
 		}
 	}
-	task.ID = protocol.Hash([]any{c.UID, task})
+	task.ID = protocol.Hash([]any{c.UID, c.Reset.Round, task})
 	return task
 }
 
@@ -213,10 +213,14 @@ func (p *pass) prepared(c *engine.Cursor) bool {
 		p.progress(c, engine.Operating, "waiting for "+cmp.Or(list(p.wanted(v1.RoleEtcd)), "its machines"), "See: stockman status "+p.Name)
 		return false
 	case len(founders) == 0:
-		p.progress(c, engine.StepFailing, "no etcd machine can be reached", "Bring one back, or add one.")
+		p.progress(c, engine.StepFailing, "no etcd machine can be reached", "Bring one back, or add one. A lost one gives up its name and address after: stockman machine remove --force")
 		return false
 	case c.Reset.Number == 0:
 		c.Reset.Number = p.nextNumber(c)
+	}
+	if layout := protocol.Hash([]any{peersOf(founders), render.Directories(&p.Spec)}); layout != c.Reset.Layout {
+		p.raiseEpoch()
+		c.Reset.Layout, c.Reset.Round = layout, p.record.Epoch
 	}
 	var behind []*engine.Machine
 	for _, m := range servers {

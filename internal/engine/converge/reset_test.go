@@ -261,11 +261,33 @@ func TestLostMachinesMakeWayForSuccessorsOfTheSameNameAndAddress(t *testing.T) {
 		c.run(60)
 		c.equal("with no snapshot tried, machines", c.Machines(), "ec1 w2")
 		c.Request("restore", restoring(v1.RestoreData))
+		c.run(60)
+		c.equal("while it may only be out of touch, machines", c.Machines(), "ec1 w2")
+		c.waitsFor("", engine.StepFailing, "no etcd machine can be reached")
+		c.Force("ec1")
 		c.until("it has gone", func() bool { return len(c.Machines()) == 1 })
 		c.add("ec1")
 		c.EditHost("ec1", func(h *protocol.Host) { h.Address = address })
 		c.settle()
 		c.ended("restore", v1.PhaseSucceeded)
+	})
+}
+
+func TestARestoreDoesNotGiveUpAMemberOfItsOwnHistory(t *testing.T) {
+	forSeeds(t, 2, func(c cluster) {
+		c.create("ec1 w2")
+		c.SaveSnapshot("old")
+		c.Request("restore", restoring(v1.RestoreData))
+		c.untilStep("TidyUp")
+		c.Partition("ec1", true)
+		c.Delete("ec1")
+		c.Force("ec1")
+		c.add("ec3")
+		c.run(40)
+		c.equal("machines", c.Machines(), "ec1 ec3 w2")
+		c.Partition("ec1", false)
+		c.settle()
+		c.equal("voters", c.Voters(), "ec3")
 	})
 }
 

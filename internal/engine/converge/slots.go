@@ -70,6 +70,7 @@ func (p *pass) claim(m *engine.Machine, purpose engine.Purpose, reason string) {
 func (p *pass) begin(slot *engine.Slot, purpose engine.Purpose, reason string) {
 	if slot.Purpose, slot.Reason = purpose, reason; slot.Stage != v1.StageOut || !slot.Drained {
 		slot.Stage, slot.Since, slot.Cordoned, slot.Drained = v1.StageCordon, p.now, true, false
+		slot.Rushed, slot.Spared = 0, false
 	}
 }
 
@@ -103,7 +104,7 @@ func (p *pass) repurpose(slot *engine.Slot, m *engine.Machine) bool {
 	case m.Released:
 		return false
 	case !m.Deleting || spent(*slot):
-	case engine.Has(p.peers(), m.ID):
+	case p.isPeer(m.ID):
 		// Others may need the budget before they can take over its roles.
 		return slot.Purpose == engine.ForRestart && m.Link != engine.LinkDown
 	case !p.clearsFirst(m):
@@ -148,6 +149,9 @@ func (p *pass) advance(slot *engine.Slot, m *engine.Machine) bool {
 			next = v1.StageDrain
 		case stage == v1.StageDrain && (!p.evicts(m, slot.Purpose) || p.onNode(slot, m)):
 			next, slot.Drained = v1.StageOut, m.Outcome == engine.Outcome{Token: slot.Token(), At: m.Outcome.At}
+			slot.Spared = !p.evicts(m, slot.Purpose)
+		case stage == v1.StageOut && slot.Spared && slot.Epoch == 0 && p.evicts(m, slot.Purpose):
+			next = v1.StageDrain // its pods now have somewhere to go, and it has yet to be restarted
 		case stage == v1.StageOut && slot.Purpose == engine.ForUser && !slot.Drained && p.isUsable(m) && m.Report.Node != nil && m.Report.Node.Ready:
 			next = v1.StageDrain // its kubelet was silent, and is back
 		default:
@@ -167,13 +171,13 @@ func (p *pass) stillWanted(slot *engine.Slot, m *engine.Machine) bool {
 		return m.Drained
 	case engine.ForRestart:
 	}
-	at := slices.IndexFunc(p.targets, func(t target) bool { return t.Machine == m })
-	if at < 0 || slot.Epoch > 0 && out && !p.isBack(m) {
+	held := p.targetOf(m)
+	if held == nil || slot.Epoch > 0 && out && !p.isBack(m) {
 		return true
 	}
 	// A drained machine is not put back just to be drained again. But nor does it
 	// hold the budget against the machines that its own restart is waiting for.
-	t := p.targets[at]
+	t := *held
 	return slot.Cordoned && len(t.restarts) > 0 && !t.refused() && !p.missedWindow(slot, t) && (p.etcdCanPause(t) && (!t.reboots || !p.isLastAPI(m)) || p.young(*slot))
 }
 

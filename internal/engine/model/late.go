@@ -16,6 +16,8 @@ type stray struct {
 	do func() error
 	// intent is what the user had asked for when it was sent.
 	intent *v1.SelfManaged
+	// halted is true if a reset was then stopping the cluster.
+	halted bool
 	// void reports whether it can no longer land.
 	void func() bool
 }
@@ -23,7 +25,7 @@ type stray struct {
 // delay has a request land in a few ticks. It reports false for work that is the
 // server's own, and so has no way to go.
 func (w *World) delay(action engine.Action, do func() error) bool {
-	s := stray{at: w.tick + w.within(maxDelay), do: do, intent: w.wanted(), void: func() bool { return false }}
+	s := stray{at: w.tick + w.within(maxDelay), do: do, intent: w.wanted(), halted: w.record != nil && w.record.Halted, void: func() bool { return false }}
 	switch work := action.Work.(type) {
 	case engine.StartChore, engine.Fetch:
 		return false
@@ -34,19 +36,23 @@ func (w *World) delay(action engine.Action, do func() error) bool {
 	case engine.Cordon:
 		// It writes only if there is something to change, and only to the Node as it was read.
 		n := w.nodes[work.Node]
-		if n == nil || work.Undo != n.ours {
+		if n == nil || !n.writtenBy(work) {
 			return true
 		}
 		read := n.writes
 		s.void = func() bool { return w.nodes[work.Node] != n || n.writes != read }
 	case engine.Drain:
-		// It evicts the pods that it has listed, which are gone once the Node has been uncordoned.
-		n := w.nodes[work.Node]
-		if n == nil {
+		n, m := w.nodes[work.Node], w.find(action.Machine)
+		if n == nil || m == nil || w.reachAPI(w.find(work.Via)) != nil {
 			return true
 		}
-		read := n.writes
-		s.void = func() bool { return w.nodes[work.Node] != n || n.writes != read }
+		w.checkEviction(m, n, work)
+		// What is on its way is a cordon, as above, or else evictions. Those cannot empty a
+		// Node that takes pods again.
+		read, cordons := n.writes, !n.cordoned()
+		s.void = func() bool {
+			return w.nodes[work.Node] != n || cordons && n.writes != read || !cordons && !n.cordoned()
+		}
 	}
 	w.strays = append(w.strays, s)
 	return true

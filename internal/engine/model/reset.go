@@ -2,10 +2,12 @@ package model
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"reflect"
 	"slices"
 	"strings"
+	"time"
 
 	v1 "stockman.dev/stockman/api/v1"
 	"stockman.dev/stockman/internal/engine"
@@ -122,18 +124,24 @@ type past struct {
 	endAt int
 	made  map[string]*protocol.NewMember
 	fault string
+	// epoch and askedAt are those of the last task. They outlast an agent, since no request does.
+	epoch   int64
+	askedAt time.Time
 }
 
 func (w *World) prepare(m *machine, task protocol.PrepareTask) error {
-	err := m.admit(task.Cluster, task.Epoch)
-	switch {
-	case err != nil:
+	if err := m.admit(task.Cluster, task.Epoch); err != nil {
+		return err
+	} else if task.Epoch < m.past.epoch && w.Now().Sub(m.past.askedAt) < protocol.PrepareFence {
+		return fmt.Errorf("epoch %d is older than that of this machine's last task, %d", task.Epoch, m.past.epoch)
+	}
+	switch m.past.epoch, m.past.askedAt = task.Epoch, w.Now(); {
 	case task.ID == "":
 		m.past.task, m.past.made = nil, nil
 	case m.past.task == nil || m.past.task.ID != task.ID:
 		m.past.task, m.past.endAt = &task, 0
 	}
-	return err
+	return nil
 }
 
 // prepared is the result of a machine's task, which it also moves on.
@@ -261,7 +269,9 @@ func (w *World) checkHalt(m *machine, next *config) {
 			w.judge.restarts = append(w.judge.restarts, m.Name+"/"+p.Name)
 		}
 	}
-	if m.held.History.Number == w.record.History.Number && m.held.process(protocol.Kubelet) != "" && !w.record.Halted {
+	// One that is late cannot be recalled, but the engine must still reckon with it.
+	reckoned := w.landing != nil && w.landing.halted && w.record.Unslotted[m.ID].Epoch >= next.Epoch
+	if m.held.History.Number == w.record.History.Number && m.held.process(protocol.Kubelet) != "" && !w.record.Halted && !reckoned {
 		w.violate(Intent, "%s was stopped with no reset under way", m.Name)
 	}
 }
