@@ -11,6 +11,7 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
+	"net/http/pprof"
 	"sync"
 	"time"
 
@@ -148,6 +149,9 @@ func (g *Gateway) Server(ctx context.Context) (*http.Server, error) {
 	g.Handle(protocol.RouteCredential, auth.Right{Verb: "create", Resource: "clusters", Subresource: "credential"}, g.credential)
 	g.Handle(protocol.RouteMachineLog, auth.Right{Verb: "get", Resource: "machines", Subresource: "log"}, g.machineLog)
 	g.Handle("GET /metrics", auth.Right{Verb: "get", Resource: "metrics"}, g.metrics)
+	for route, serve := range map[string]http.HandlerFunc{"GET /debug/pprof/": pprof.Index, "GET /debug/pprof/profile": pprof.Profile} {
+		g.Handle(route, auth.Right{Verb: "get", Resource: "profiles"}, func(w http.ResponseWriter, r *http.Request, _ auth.User) { serve(w, r) })
+	}
 	return &http.Server{
 		Handler: mux, BaseContext: func(net.Listener) context.Context { return ctx },
 		ReadHeaderTimeout: tunnel.HandshakeTimeout, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 32 << 10,

@@ -50,6 +50,7 @@ func TestRBACDecidesEachUserRoute(t *testing.T) {
 		{"PUT /v1/blobs/" + digest.FromString("x").String(), "x", "alice create blobs/ /"},
 		{credentialRoute, string(protocol.JSON(request)), "alice create clusters/credential ns/prod"},
 		{"GET /v1/namespaces/ns/machines/m/log", "", "alice get machines/log ns/m"},
+		{"GET /debug/pprof/heap", "", "alice get profiles/ /"},
 	} {
 		expect := func(who string, got, want int) {
 			if got != want {

@@ -66,11 +66,15 @@ func number(b *testing.B, text string) float64 {
 	return n
 }
 
-var requestCount = regexp.MustCompile(`(?m)^apiserver_request_total\{(.*)\} (\S+)$`)
+var (
+	requestCount = regexp.MustCompile(`(?m)^apiserver_request_total\{(.*)\} (\S+)$`)
+	requestKind  = regexp.MustCompile(`^code="(\d+)".*,resource="(.*)",scope.*subresource="(.*)",verb="(\w+)".*`)
+)
 
 // requests returns a store's own count of those whose labels match. The client must not go
 // through the gateway, which has other metrics.
 func requests(b *testing.B, store kubernetes.Interface, labels *regexp.Regexp) (sum float64) {
+	var each []string
 	text, err := store.CoreV1().RESTClient().Get().AbsPath("/metrics").DoRaw(b.Context())
 	rig.Must(b, err)
 	counts := requestCount.FindAllStringSubmatch(string(text), -1)
@@ -80,7 +84,11 @@ func requests(b *testing.B, store kubernetes.Interface, labels *regexp.Regexp) (
 	for _, match := range counts {
 		if labels.MatchString(match[1]) {
 			sum += number(b, match[2])
+			each = append(each, requestKind.ReplaceAllString(match[1], "$4 $2/$3 ($1) ")+match[2])
 		}
+	}
+	if labels == writes {
+		fmt.Println("  writes so far:", strings.Join(each, ", "))
 	}
 	return sum
 }

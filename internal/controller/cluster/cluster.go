@@ -11,7 +11,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/client-go/tools/events"
 	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
@@ -42,8 +41,6 @@ const (
 	// a failed action, sooner.
 	waitingEvery = 3 * time.Second
 	retryAfter   = 500 * time.Millisecond
-	// progressEvery is the least time between two statuses that only tell of progress.
-	progressEvery = time.Second
 )
 
 var loop = engine.Loop{Decide: converge.Decide, Parallel: 16}
@@ -73,21 +70,20 @@ type Controller struct {
 	leaders sync.Map
 	chores  chores
 	fetches fetches
+	pace    *pace
 
 	mu    sync.Mutex
 	queue workqueue.TypedRateLimitingInterface[reconcile.Request]
 	// fresh holds the clusters whose status this server has derived, or tried to.
 	fresh   map[client.ObjectKey]bool
 	settled bool
-	// progressed holds when each cluster that is waiting last had its status derived.
-	progressed map[client.ObjectKey]time.Time
 }
 
 // Add registers the controller.
 func (c *Controller) Add(m manager.Manager) error {
 	c.cache, c.store, c.events = m.GetClient(), m.GetAPIReader(), m.GetEventRecorder("cluster")
 	c.started = time.Now()
-	c.fresh, c.progressed = map[client.ObjectKey]bool{}, map[client.ObjectKey]time.Time{}
+	c.fresh, c.pace = map[client.ObjectKey]bool{}, newPace()
 	c.chores.byCluster, c.fetches.byCluster = map[client.ObjectKey]*running{}, map[client.ObjectKey]*fetch{}
 	if err := m.GetFieldIndexer().IndexField(context.Background(), &v1.Operation{}, v1.ClusterNameField, func(o client.Object) []string {
 		return []string{o.(*v1.Operation).Spec.ClusterName}
@@ -149,10 +145,15 @@ func (c *Controller) Settled(ctx context.Context) error {
 	return nil
 }
 
+// errPutOff comes with the time of the next pass, after one that has derived no status.
+var errPutOff = errors.New("its status is put off")
+
 // Reconcile runs one pass of the engine, and writes status once.
 func (c *Controller) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
 	result, err := c.reconcile(ctx, request.NamespacedName)
-	if !apierrors.IsConflict(err) {
+	if errors.Is(err, errPutOff) {
+		return result, nil
+	} else if !apierrors.IsConflict(err) {
 		c.mu.Lock()
 		if !c.settled {
 			c.fresh[request.NamespacedName] = true
@@ -177,11 +178,14 @@ func (c *Controller) reconcile(ctx context.Context, key client.ObjectKey) (recon
 	if err := c.cache.Get(ctx, key, w.cluster); apierrors.IsNotFound(err) {
 		c.chores.result(key, "")
 		c.fetches.of(key, "")
+		c.pace.forget(key)
 		return reconcile.Result{}, errors.Join(c.releaseStrays(ctx, w.machines), c.endStrays(ctx, key, w.operations))
 	} else if err != nil {
 		return reconcile.Result{}, err
 	} else if w.cluster.Spec.SelfManaged == nil {
 		return reconcile.Result{}, errors.Join(c.releaseStrays(ctx, w.machines), c.failOperations(ctx, w.operations, w.cluster.NotSelfManaged()))
+	} else if c.pace.behind(w.cluster, w.machines) { // the cache's own news comes sooner
+		return reconcile.Result{RequeueAfter: waitingEvery}, errPutOff
 	}
 	if err := controller.Hold(ctx, c.cache, w.cluster, v1.FinalizerCluster); err != nil {
 		return reconcile.Result{}, err
@@ -204,8 +208,8 @@ func (c *Controller) reconcile(ctx context.Context, key client.ObjectKey) (recon
 	if err := w.writeOperations(ctx, pass); err != nil {
 		return reconcile.Result{}, err
 	}
-	if !c.statusDue(w.cluster, pass, now) {
-		return reconcile.Result{RequeueAfter: progressEvery / 2}, nil
+	if delay := c.pace.delay(w.cluster, pass, now); delay > 0 {
+		return reconcile.Result{RequeueAfter: delay}, errPutOff
 	}
 	if err := w.writeStatus(ctx, pass, now); err != nil {
 		return reconcile.Result{}, err
@@ -219,24 +223,6 @@ func (c *Controller) reconcile(ctx context.Context, key client.ObjectKey) (recon
 	return reconcile.Result{RequeueAfter: w.gate.Sooner(0, time.Now())}, nil
 }
 
-// statusDue spares the store a write for every report while a cluster starts.
-// What people and programs wait for is written at once.
-func (c *Controller) statusDue(cluster *v1.Cluster, pass engine.Pass, now time.Time) bool {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	key := client.ObjectKeyFromObject(cluster)
-	if len(pass.Decision.Waits) == 0 || engine.Resting(pass.Decision.Waits) || cluster.DeletionTimestamp != nil {
-		delete(c.progressed, key)
-		return true
-	}
-	if now.Sub(c.progressed[key]) < progressEvery && cluster.Status.ObservedGeneration == cluster.Generation &&
-		pass.Decision.Available == meta.IsStatusConditionTrue(cluster.Status.Conditions, v1.ConditionAvailable) {
-		return false
-	}
-	c.progressed[key] = now
-	return true
-}
-
 // releaseStrays lets deleted Machines go whose Cluster does not exist, or is imported.
 func (c *Controller) releaseStrays(ctx context.Context, machines []v1.Machine) error {
 	var errs []error
@@ -248,11 +234,16 @@ func (c *Controller) releaseStrays(ctx context.Context, machines []v1.Machine) e
 	return errors.Join(errs...)
 }
 
-// announce records an action that changes a machine, with its reason.
+// announce records an action that changes a machine, with its reason. While the fleet is
+// busy, a new config is only logged.
 func (w *world) announce(action engine.Action) {
 	w.Log.Info(action.Reason, "cluster", client.ObjectKeyFromObject(w.cluster), "machine", action.Machine)
+	if _, routine := action.Work.(engine.Configure); routine && w.pace.writes.Tokens() < 1 {
+		return
+	}
 	switch action.Work.(type) {
 	case engine.Configure, engine.ChangeMember, engine.Cordon, engine.Drain, engine.TakeSnapshot, engine.StartChore, engine.Release:
+		w.pace.writes.Allow()
 		// Events that differ only in their note are merged into the first, so each
 		// is given its own action.
 		w.events.Eventf(w.cluster, w.machine(action.Machine), corev1.EventTypeNormal, "Converging", action.Reason[:min(len(action.Reason), 128)],

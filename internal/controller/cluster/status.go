@@ -42,16 +42,25 @@ func (w *world) writeStatus(ctx context.Context, pass engine.Pass, now time.Time
 		}
 		if !equality.Semantic.DeepEqual(status, m.Status) {
 			m.Status = status
-			errs = append(errs, client.IgnoreNotFound(w.cache.Status().Update(ctx, m)))
+			errs = append(errs, w.putStatus(ctx, m))
 		}
 	}
 	status := clusterStatus(w.cluster, pass, w.started, now)
 	judgeCertificates(conditions{&status.Conditions, w.cluster.Generation}, w.cluster.Name, status.Authorities, w.machines, now)
 	if !equality.Semantic.DeepEqual(status, w.cluster.Status) {
 		w.cluster.Status = status
-		errs = append(errs, client.IgnoreNotFound(w.cache.Status().Update(ctx, w.cluster)))
+		errs = append(errs, w.putStatus(ctx, w.cluster))
 	}
 	return errors.Join(errs...)
+}
+
+func (w *world) putStatus(ctx context.Context, object client.Object) error {
+	version := object.GetResourceVersion()
+	err := w.cache.Status().Update(ctx, object)
+	if err == nil && object.GetResourceVersion() != version {
+		w.pace.wrote(client.ObjectKeyFromObject(w.cluster), version)
+	}
+	return client.IgnoreNotFound(err)
 }
 
 // conditions sets those of one object.

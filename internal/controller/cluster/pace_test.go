@@ -1,0 +1,57 @@
+package cluster
+
+import (
+	"testing"
+	"time"
+
+	"golang.org/x/time/rate"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	v1 "stockman.dev/stockman/api/v1"
+	"stockman.dev/stockman/internal/engine"
+)
+
+func TestABusyFleetSkipsProgressAndNeverACause(t *testing.T) {
+	began := time.Now()
+	waiting := func(machine string, link engine.Link) engine.Pass {
+		return engine.Pass{
+			State:    engine.State{Machines: []engine.Machine{{Link: link}}},
+			Decision: engine.Decision{Waits: []engine.Wait{{Reason: engine.HostProblem, Machine: machine}}},
+		}
+	}
+	ready := &v1.Cluster{Status: v1.ClusterStatus{Conditions: []metav1.Condition{{Type: v1.ConditionReady, Status: metav1.ConditionTrue}}}}
+	for name, test := range map[string]struct {
+		cluster *v1.Cluster
+		pass    func(second int) engine.Pass
+		want    time.Duration
+	}{
+		"it is ready":         {&v1.Cluster{}, func(int) engine.Pass { return engine.Pass{} }, 0},
+		"it has a new spec":   {&v1.Cluster{ObjectMeta: metav1.ObjectMeta{Generation: 2}}, func(int) engine.Pass { return waiting("a", engine.LinkUp) }, 0},
+		"it ceases to be":     {ready, func(int) engine.Pass { return waiting("a", engine.LinkDown) }, 0},
+		"the server is new":   {ready, func(int) engine.Pass { return waiting("a", engine.LinkUnknown) }, lastingWait},
+		"explained: it lasts": {&v1.Cluster{}, func(int) engine.Pass { return waiting("a", engine.LinkUp) }, lastingWait},
+		"explained: it flaps": {&v1.Cluster{}, func(i int) engine.Pass { return waiting([]string{"a", "b"}[i%2], engine.LinkUp) }, oldStatus},
+	} {
+		if newPace().delay(test.cluster, test.pass(0), began) != 0 {
+			t.Errorf("%s: a quiet fleet does not write at once", name)
+		}
+		busy, second := newPace(), 0
+		busy.writes = rate.NewLimiter(0, 0)
+		for ; second < 1000 && busy.delay(test.cluster, test.pass(second), began.Add(time.Duration(second)*time.Second)) > 0; second++ {
+		}
+		if got := time.Duration(second) * time.Second; got != test.want {
+			t.Errorf("%s: a busy fleet writes after %s, want %s", name, got, test.want)
+		}
+	}
+}
+
+func TestAPassWaitsForTheCacheToShowTheLastStatus(t *testing.T) {
+	p, cluster := newPace(), &v1.Cluster{ObjectMeta: metav1.ObjectMeta{ResourceVersion: "1"}}
+	at := func(version string) []v1.Machine {
+		return []v1.Machine{{ObjectMeta: metav1.ObjectMeta{ResourceVersion: version}}}
+	}
+	if p.wrote(client.ObjectKeyFromObject(cluster), "2"); !p.behind(cluster, at("2")) || p.behind(cluster, at("3")) {
+		t.Error("it does not tell an old Machine from a new one")
+	}
+}
