@@ -40,7 +40,7 @@ test: build examples versions ## Run the tests ("make lint" runs vet)
 
 # Each part of the soak is meant to take under half an hour on two cores.
 SHARDS := 1 2 3 4
-SOAK := properties fuzz $(SHARDS:%=sim-%) control-planes operations servers clouds clusters dist day-two
+SOAK := properties fuzz $(SHARDS:%=sim-%) control-planes operations servers clouds clusters dist vm day-two
 .PHONY: $(SOAK:%=soak-%)
 soak: $(SOAK:%=soak-%) ## Run all that is too long for "make test"; "make soak-PART" runs one part
 soak-%: export STOCKMAN_SOAK := 1
@@ -89,6 +89,10 @@ soak-dist: build dist ## Bring up a cluster from the packages, and one from "go 
 	@command -v rpm >/dev/null || { scripts/as-root apt-get update -q && scripts/as-root scripts/install-dormant rpm; }
 	@dir=$$(mktemp -d) && trap 'rm -r "$$dir"' EXIT && scripts/install-from-clone "$$dir" && \
 		scripts/test ./test/dist -vet=off -v -installed="$$dir"
+
+soak-vm: examples dist ## Install the package on a Debian system under QEMU, which has cgroup v2
+	@scripts/as-root scripts/guest-disk .tools/guest
+	@scripts/test ./test/dist -vet=off -v -timeout=90m -run TestOnAUsersHost -guest=$(CURDIR)/.tools/guest
 
 lint:
 	go vet ./...

@@ -5,6 +5,8 @@
 package dist
 
 import (
+	"debug/buildinfo"
+	"debug/macho"
 	"flag"
 	"fmt"
 	"os"
@@ -79,6 +81,27 @@ func TestTheTarballsAndChecksums(t *testing.T) {
 			t.Errorf("the notices lack %s", module)
 		}
 	}
+}
+
+// TestTheCommandLineForMacOS can only look at the program, and not run it.
+func TestTheCommandLineForMacOS(t *testing.T) {
+	_, version := built(t, ".tar.gz")
+	dir := t.TempDir()
+	tarball := rig.Path("dist", "stockman_"+version[1:]+"_darwin_amd64.tar.gz")
+	listing, err := rig.Output(exec.CommandContext(t.Context(), "tar", "xvf", tarball, "-C", dir, "--strip-components=1"))
+	rig.Must(t, err)
+	contains(t, listing, "/LICENSE\n", "/THIRD-PARTY-NOTICES\n")
+
+	path := filepath.Join(dir, "bin", "stockman")
+	program, err := macho.Open(path)
+	rig.Must(t, err)
+	defer program.Close()
+	if program.Type != macho.TypeExec || program.Cpu != macho.CpuAmd64 {
+		t.Errorf("it is a Mach-O %v for %v, want a program for amd64", program.Type, program.Cpu)
+	}
+	info, err := buildinfo.ReadFile(path)
+	rig.Must(t, err)
+	contains(t, info.String(), "path\tstockman.dev/stockman/cmd/stockman\n", "GOOS=darwin", "release="+version)
 }
 
 const clusterOverSSH = `

@@ -163,7 +163,16 @@ func (m machine) boot(ctx context.Context, config boot.Config, favoured bool, la
 		}
 		return err
 	}
-	return first.configure(ctx, config)
+	if err := first.configure(ctx, config); err != nil {
+		return err
+	}
+	// Each time that systemd reloads, it takes back the root's v2 controllers that no
+	// child has handed down. The machine has handed down its own only just now.
+	lacking, err := config.Cgroup.Lacking()
+	if err == nil && len(lacking) > 0 {
+		err = fmt.Errorf("the host took back the cgroup controllers %s while it booted: start it again", strings.Join(lacking, ", "))
+	}
+	return err
 }
 
 // newborn is a machine's PID 1 until it is ready.
