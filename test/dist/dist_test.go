@@ -1,7 +1,7 @@
 //go:build linux
 
 // Package dist uses what "make dist" has built as a user would, away from the checkout.
-// Run it with "make soak-dist".
+// Run it with "make soak-dist" and "make soak-vm".
 package dist
 
 import (

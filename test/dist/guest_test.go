@@ -25,9 +25,9 @@ import (
 var guestDir = flag.String("guest", "", "the folder that scripts/guest-disk has filled")
 
 const (
-	// emulated bounds any one command or wait in a guest, which may be twenty times
-	// slower than its host.
-	emulated = 4 * rig.Patience
+	// emulated bounds any one command or wait in a guest, which may be fifty times
+	// slower than a busy host.
+	emulated = 8 * rig.Patience
 	// guestAddress is the one that scripts/guest-disk gives.
 	guestAddress = "10.0.2.15"
 	// quickToEmulate spares the kernel work that no program can see.
