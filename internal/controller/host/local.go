@@ -3,6 +3,7 @@ package host
 import (
 	"context"
 	"path"
+	"slices"
 	"time"
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -83,6 +84,10 @@ func (r *reconciler) destroyLocal(ctx context.Context, m *v1.Machine) error {
 	}
 	if err := r.dropToken(ctx, r.store, m); err != nil {
 		return err
+	}
+	// A server that cannot make local machines, as for want of root, must still let one go.
+	if made, err := r.Local.List(); local.Check() != nil && err == nil && !slices.Contains(made, machine.LocalID(m)) {
+		return nil
 	}
 	return r.Local.Destroy(ctx, machine.LocalID(m))
 }
