@@ -86,7 +86,7 @@ func (r *reconciler) destroyLocal(ctx context.Context, m *v1.Machine) error {
 		return err
 	}
 	// A server that cannot make local machines, as for want of root, must still let one go.
-	if made, err := r.Local.List(); local.Check() != nil && err == nil && !slices.Contains(made, machine.LocalID(m)) {
+	if made, err := r.Local.List(); err == nil && !slices.Contains(made, machine.LocalID(m)) && local.Check() != nil {
 		return nil
 	}
 	return r.Local.Destroy(ctx, machine.LocalID(m))
