@@ -6,6 +6,7 @@ import (
 
 	v1 "stockman.dev/stockman/api/v1"
 	"stockman.dev/stockman/internal/engine"
+	"stockman.dev/stockman/internal/engine/model"
 	"stockman.dev/stockman/internal/engine/operation"
 	"stockman.dev/stockman/internal/protocol"
 )
@@ -89,5 +90,16 @@ func TestALearnerMayRestartWhileADeadMemberWaitsForIt(t *testing.T) {
 		c.Partition("e4", false)
 		c.settle()
 		c.equal("voters", c.Voters(), "e2 e4 ec1")
+	})
+}
+
+func TestARebootThatWasOrderedIsNotHeldForAnAPIServerThatWaitsForIt(t *testing.T) {
+	forSeeds(t, 2, func(c cluster) {
+		c.create("ec1 w2")
+		c.Request("reboot", rebootOf())
+		c.strike("ec1", "reboot", model.RequestLost)
+		c.SetRoles("w2", roles("c")...)
+		c.settle()
+		c.ended("reboot", v1.PhaseSucceeded)
 	})
 }

@@ -85,7 +85,7 @@ func (p *pass) holdsData(m *engine.Machine) bool {
 func (p *pass) catchUp() {
 	p.usable = slices.DeleteFunc(p.usable, func(m *engine.Machine) bool {
 		switch {
-		case m.Report.Config == "" || m.Report.History >= p.record.History.Number:
+		case m.Report.Config == "" || m.Report.History >= p.record.History.Number || m.Deleting && m.Report.Config == p.empty().Hash():
 			return false
 		case !stopped(m):
 			p.fenced = append(p.fenced, m.Name)

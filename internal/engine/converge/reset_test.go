@@ -291,6 +291,19 @@ func TestARestoreDoesNotGiveUpAMemberOfItsOwnHistory(t *testing.T) {
 	})
 }
 
+func TestAMachineThatIsRemovedAfterARestoreIsNotTakenToHaveMissedIt(t *testing.T) {
+	forSeeds(t, 2, func(c cluster) {
+		c.create("ec1 w2")
+		c.SaveSnapshot("old")
+		c.Request("restore", restoring(v1.RestoreData))
+		c.settle()
+		c.Delete("w2")
+		c.strike("w2", "stop Kubernetes", "")
+		c.Pause(true)
+		c.unchanged(model.Intent, func() { c.run(10) })
+	})
+}
+
 func TestAPauseDoesNotLetAMachineServeAnOldHistory(t *testing.T) {
 	forSeeds(t, 2, func(c cluster) {
 		c.create("ec1")

@@ -94,7 +94,7 @@ func (p *pass) restart(t target) {
 		p.blocked = cmp.Or(p.blocked, t.Machine)
 		p.wait(t.Machine, engine.QuorumAtRisk, "it must "+t.reason()+", and etcd has no member to spare",
 			"Bring back the unhealthy etcd machines, or remove them.")
-	case t.reboots && p.isLastAPI(t.Machine) && !behind():
+	case t.reboots && p.isLastAPI(t.Machine) && !behind() && !p.holdsUpAPIs(t):
 		p.blocked = cmp.Or(p.blocked, t.Machine)
 		p.wait(t.Machine, engine.QuorumAtRisk, "it must "+t.reason()+", and no other API server answers",
 			"Bring back the other control-plane machines, or remove them.")

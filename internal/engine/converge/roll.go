@@ -158,6 +158,14 @@ func (p *pass) isLastAPI(m *engine.Machine) bool {
 		!slices.ContainsFunc(p.record.APIs, func(peer engine.Peer) bool { return peer.ID != m.ID && p.serving(peer, protocol.APIServer) })
 }
 
+// holdsUpAPIs reports whether a machine keeps its slot for a reboot that cannot be taken
+// back, while another control plane needs that slot before it can serve.
+func (p *pass) holdsUpAPIs(t target) bool {
+	return p.goingDown(t.Machine) && slices.ContainsFunc(p.targets, func(other target) bool {
+		return other.ID != t.ID && len(other.restarts) > 0 && engine.Has(p.record.APIs, other.ID)
+	})
+}
+
 // goingDown reports whether a connected machine may reboot at any moment, however
 // healthy it looks.
 func (p *pass) goingDown(m *engine.Machine) bool {
