@@ -7,6 +7,7 @@ import (
 
 	v1 "stockman.dev/stockman/api/v1"
 	"stockman.dev/stockman/internal/engine"
+	"stockman.dev/stockman/internal/engine/model"
 	"stockman.dev/stockman/internal/protocol"
 )
 

@@ -256,3 +256,22 @@ func TestRollsSurviveACrashAtEveryStep(t *testing.T) {
 		})
 	}
 }
+
+func TestAMachineThatIsOutAlreadyRebootsThoughConcurrencyIsLowered(t *testing.T) {
+	forSeeds(t, 2, func(c cluster) {
+		two := draining(v1.Drain{})
+		two.Workers.Concurrency = new(intstr.FromInt(2))
+		c.SetStrategy(two)
+		c.create("ec1 w2 w3 w4")
+		c.Protect("w3", true)
+		c.Request("reboot", v1.OperationSpec{Type: v1.OperationReboot, MachineNames: []string{"w2", "w3", "w4"}})
+		c.strike("w2", "reboot", "")
+		c.PowerOff("w2")
+		c.SetStrategy(draining(v1.Drain{}))
+		c.Protect("w3", false)
+		c.run(60)
+		c.equal("restarts while w2 is away", c.Restarts(), "w3/reboot")
+		c.PowerOn("w2")
+		c.settle()
+	})
+}
