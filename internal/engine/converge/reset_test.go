@@ -305,6 +305,19 @@ func TestAMachineThatIsRemovedAfterARestoreIsNotTakenToHaveMissedIt(t *testing.T
 	})
 }
 
+func TestAnOperationThatCannotBeCancelledOutlastsARestoreThatFails(t *testing.T) {
+	forSeeds(t, 2, func(c cluster) {
+		c.create("ec1 w2")
+		c.Request("rekey", rekey)
+		c.untilStep(v1.StepSwitchKey)
+		c.Cancel("rekey")
+		c.Request("restore", restoring(v1.RestoreData)) // of a snapshot that is missing
+		c.settle()
+		c.ended("restore", v1.PhaseFailed)
+		c.ended("rekey", v1.PhaseSucceeded)
+	})
+}
+
 func TestAPauseDoesNotLetAMachineServeAnOldHistory(t *testing.T) {
 	forSeeds(t, 2, func(c cluster) {
 		c.create("ec1")

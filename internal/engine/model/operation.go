@@ -98,14 +98,26 @@ func (w *World) observeOperations(s *engine.State) {
 // noteEnds is the controller's writing of Operations' status.
 func (w *World) noteEnds(record *engine.Record) {
 	for _, r := range w.requests {
-		switch taken := record != nil && record.Operation != nil && record.Operation.UID == r.UID; {
+		switch c := cursorOf(record, r.UID); {
 		case r.ended != "":
-		case taken && !record.Operation.Running():
-			r.ended, w.server.due = record.Operation.Phase, true
-		case !taken && r.Cancel:
+		case c != nil && !c.Running():
+			r.ended, w.server.due = c.Phase, true
+		case c == nil && r.Cancel:
 			r.ended, w.server.due = v1.PhaseCancelled, true
 		}
 	}
+}
+
+// cursorOf returns an Operation's, parked or not, or nil. So may the record be.
+func cursorOf(record *engine.Record, uid types.UID) *engine.Cursor {
+	if record == nil {
+		return nil
+	} else if at := slices.IndexFunc(record.Parked, func(c *engine.Cursor) bool { return c.UID == uid }); at >= 0 {
+		return record.Parked[at]
+	} else if c := record.Operation; c != nil && c.UID == uid {
+		return c
+	}
+	return nil
 }
 
 func (w *World) takeSnapshot(m *machine, task protocol.SnapshotTask) error {
