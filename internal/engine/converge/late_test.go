@@ -178,6 +178,20 @@ func TestAnOnlyMachineIsDrainedIfAnotherComesBeforeItsRestart(t *testing.T) {
 	}
 }
 
+func TestAMachineThatWasUncordonedUnseenIsNotTakenForDrained(t *testing.T) {
+	forSeeds(t, 2, func(c cluster) {
+		c.SetStrategy(draining(v1.Drain{}))
+		c.create("ec1 w2")
+		c.SetArgs(protocol.APIServer, tuned)
+		c.strike("ec1", "uncordon", model.AnswerLost)
+		c.Store(v1.DefaultQuotaMiB, v1.DefaultQuotaMiB)
+		c.SetDrained("ec1", true)
+		c.Edit(func(spec *v1.SelfManaged) { spec.Etcd.QuotaMiB = 2 * v1.DefaultQuotaMiB })
+		c.settle()
+		c.equal("cordoned", c.Cordoned(), "ec1")
+	})
+}
+
 func TestARestoreIsNotMisledByDataForFoundersThatItHasSinceChanged(t *testing.T) {
 	for _, crash := range []model.Crash{model.Late, model.AnswerLost} {
 		forSeeds(t, 3, func(c cluster) {

@@ -147,7 +147,7 @@ func (p *pass) restartNow(t target, slot engine.Slot) {
 	p.configure(t.Machine, t.order(), t.reason())
 	slot.Machine, slot.Purpose, slot.Reason = t.ID, engine.ForRestart, t.reason()
 	if slot.Stage != v1.StageOut || slot.Spared && slot.Rushed == 0 {
-		slot.Rushed = p.record.Epoch
+		slot.Rushed, slot.Drained = p.record.Epoch, false // an uncordon may have landed unseen
 	}
 	slot.Stage, slot.Epoch, slot.Since = v1.StageOut, p.record.Epoch, p.now
 	p.putSlot(slot)
