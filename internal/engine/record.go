@@ -175,6 +175,9 @@ type Slot struct {
 	Epoch int64 `json:"epoch,omitempty"`
 	// Rushed is the epoch of the first restart, if that did not wait for a drain.
 	Rushed int64 `json:"rushed,omitempty"`
+	// Hooked is true from when its pre-drain hooks are asked until its post-drain hooks have
+	// answered, even if the slot starts over.
+	Hooked bool `json:"hooked,omitempty"`
 	// Spared is true if it has passed the drain with no call to evict its pods.
 	Spared bool `json:"spared,omitempty"`
 	// Cordoned is set before the Node is cordoned. The Node itself says whether

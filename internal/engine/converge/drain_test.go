@@ -304,3 +304,23 @@ func TestAPausedClusterIsLeftAsItIs(t *testing.T) {
 		c.settle()
 	})
 }
+
+func TestHooksUndoTheirWorkThoughTheirSlotHasStartedOver(t *testing.T) {
+	forSeeds(t, 2, func(c cluster) {
+		c.SetStrategy(draining(hooks))
+		c.create("ec1 w2")
+		c.Protect("w2", true)
+		c.SetArgs(protocol.Kubelet, tuned)
+		c.strike("w2", "drain", "")
+		c.Partition("ec1", true)
+		c.run(10)
+		c.SetDrained("w2", true)
+		c.SetArgs(protocol.Kubelet, nil)
+		c.run(3)
+		c.equal("stage", []string{string(c.Record().Slots[0].Stage)}, "Cordon")
+		c.SetDrained("w2", false)
+		c.run(3)
+		c.Partition("ec1", false)
+		c.settle()
+	})
+}

@@ -61,6 +61,9 @@ func (p *pass) cordons(m *engine.Machine, purpose engine.Purpose) bool {
 // claim gives a machine a slot, and begins with its cordon.
 func (p *pass) claim(m *engine.Machine, purpose engine.Purpose, reason string) {
 	slot := engine.Slot{Machine: m.ID}
+	if at := p.slotOf(m.ID); at >= 0 {
+		slot.Hooked = p.record.Slots[at].Hooked
+	}
 	p.begin(&slot, purpose, reason)
 	p.putSlot(slot)
 	p.onNode(&slot, m)
@@ -131,7 +134,7 @@ func (p *pass) advance(slot *engine.Slot, m *engine.Machine) bool {
 			if !p.hooksDone(slot, m, drain.PostDrainHooks) {
 				return true
 			}
-			next = v1.StageUncordon
+			next, slot.Hooked = v1.StageUncordon, false
 		case !p.stillWanted(slot, m):
 			if m.Drained && !m.Deleting && slot.Cordoned {
 				p.begin(slot, engine.ForUser, userReason)
@@ -140,11 +143,11 @@ func (p *pass) advance(slot *engine.Slot, m *engine.Machine) bool {
 				return false
 			}
 			// Hooks that may have been asked get the chance to undo their work.
-			if next = v1.StagePostDrainHooks; stage == v1.StageCordon {
+			if next = v1.StagePostDrainHooks; stage == v1.StageCordon && !slot.Hooked {
 				next = v1.StageUncordon
 			}
 		case stage == v1.StageCordon && p.onNode(slot, m):
-			next = v1.StagePreDrainHooks
+			next, slot.Hooked = v1.StagePreDrainHooks, true
 		case stage == v1.StagePreDrainHooks && p.hooksDone(slot, m, drain.PreDrainHooks):
 			next = v1.StageDrain
 		case stage == v1.StageDrain && (!p.evicts(m, slot.Purpose) || p.onNode(slot, m)):
