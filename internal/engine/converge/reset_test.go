@@ -7,6 +7,7 @@ import (
 
 	v1 "stockman.dev/stockman/api/v1"
 	"stockman.dev/stockman/internal/engine"
+	"stockman.dev/stockman/internal/engine/model"
 	"stockman.dev/stockman/internal/protocol"
 )
 
@@ -288,6 +289,32 @@ func TestARestoreDoesNotGiveUpAMemberOfItsOwnHistory(t *testing.T) {
 		c.Partition("ec1", false)
 		c.settle()
 		c.equal("voters", c.Voters(), "ec3")
+	})
+}
+
+func TestAMachineThatIsRemovedAfterARestoreIsNotTakenToHaveMissedIt(t *testing.T) {
+	forSeeds(t, 2, func(c cluster) {
+		c.create("ec1 w2")
+		c.SaveSnapshot("old")
+		c.Request("restore", restoring(v1.RestoreData))
+		c.settle()
+		c.Delete("w2")
+		c.strike("w2", "stop Kubernetes", "")
+		c.Pause(true)
+		c.unchanged(model.Intent, func() { c.run(10) })
+	})
+}
+
+func TestAnOperationThatCannotBeCancelledOutlastsARestoreThatFails(t *testing.T) {
+	forSeeds(t, 2, func(c cluster) {
+		c.create("ec1 w2")
+		c.Request("rekey", rekey)
+		c.untilStep(v1.StepSwitchKey)
+		c.Cancel("rekey")
+		c.Request("restore", restoring(v1.RestoreData)) // of a snapshot that is missing
+		c.settle()
+		c.ended("restore", v1.PhaseFailed)
+		c.ended("rekey", v1.PhaseSucceeded)
 	})
 }
 
