@@ -159,3 +159,19 @@ func (a *Agent) DialAPI(ctx context.Context) (net.Conn, error) {
 		return a.call(ctx, protocol.RouteAPI, nil, body)
 	})
 }
+
+// Dialer reaches a machine's API server through whichever tunnel the machine has at the
+// time. Work that outlasts an agent needs one, since an Agent ends with its tunnel.
+type Dialer struct {
+	Hub *Hub
+	ID  string
+}
+
+// DialAPI is that of the machine's present Agent.
+func (d Dialer) DialAPI(ctx context.Context) (net.Conn, error) {
+	agent, err := d.Hub.Agent(d.ID)
+	if err != nil {
+		return nil, err
+	}
+	return agent.DialAPI(ctx)
+}

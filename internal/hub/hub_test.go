@@ -105,6 +105,28 @@ func TestUnheardMachineIsUnknownAtFirst(t *testing.T) {
 	})
 }
 
+func TestADialerOutlastsATunnel(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		h := New()
+		dialer := Dialer{h, id}
+		if _, err := dialer.DialAPI(t.Context()); !errors.Is(err, ErrNotConnected) {
+			t.Errorf("with no tunnel: %v", err)
+		}
+		for _, agent := range []string{"old", "new"} {
+			connect(t, h, healthy, say(agent))
+			conn, err := dialer.DialAPI(t.Context())
+			if err != nil {
+				t.Fatal(err)
+			}
+			heard := make([]byte, len(agent))
+			if _, err := io.ReadFull(conn, heard); err != nil || string(heard) != agent {
+				t.Errorf("heard %q, %v; want %q", heard, err, agent)
+			}
+			_ = conn.Close()
+		}
+	})
+}
+
 func TestSilentLinkIsNoticedAtBothEnds(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		h := New()

@@ -14,17 +14,17 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "stockman.dev/stockman/api/v1"
+	"stockman.dev/stockman/internal/hub"
 	"stockman.dev/stockman/internal/protocol"
 	"stockman.dev/stockman/internal/reach"
 )
 
 // through runs f with a client for the managed cluster, by way of a machine.
 func through[C any](w *world, via string, connect func(*rest.Config) (C, error), f func(C) error) error {
-	agent, err := w.agent(via)
-	if err != nil {
+	if _, err := w.agent(via); err != nil {
 		return err
 	}
-	config, done, err := reach.Config(w.record, agent)
+	config, done, err := reach.Config(w.record, hub.Dialer{Hub: w.Hub, ID: w.machine(via).ID()})
 	if err != nil {
 		return err
 	}
