@@ -42,6 +42,7 @@ const (
 	RemovalRefused   Reason = "RemovalRefused"
 	HostProblem      Reason = "HostProblem"
 	AgentProblem     Reason = "AgentProblem"
+	DiskFull         Reason = "DiskFull"
 	ComponentFailing Reason = "ComponentFailing"
 	ActionFailing    Reason = "ActionFailing"
 	MachineStopped   Reason = "MachineStopped"
@@ -102,7 +103,7 @@ func (r Reason) patience() (limit time.Duration, ok bool) {
 		return 0, false
 	case RecordMissing, AgentAhead, Unfit, Paused, EtcdNotOurs:
 		return 0, true
-	case RecordUnusable, ReleaseMissing, RemovalRefused, HostProblem, AgentProblem, ComponentFailing,
+	case RecordUnusable, ReleaseMissing, RemovalRefused, HostProblem, AgentProblem, DiskFull, ComponentFailing,
 		PoolProblem, PreflightFailed, EtcdAlarm, EtcdUnreachable, StepFailing, ArgumentRefused, SecretMissing, CloudProblem:
 		return 20 * time.Second, true
 	case QuorumLost, AddressMissing, RoleMissing, MachineStopped, MachinesPending, ActionFailing, StoreProblem:

@@ -68,6 +68,8 @@ type Gateway struct {
 	Changed func(cluster client.ObjectKey)
 	// Ready says why the server is not yet ready.
 	Ready func(context.Context) error
+	// Trouble, if set, tells whoever asks why a server that has started cannot work.
+	Trouble func() error
 	// AgentLog returns the path of a local machine's agent's log.
 	AgentLog func(*v1.Machine) (string, error)
 	Log      *slog.Logger
@@ -138,6 +140,10 @@ func (g *Gateway) Server(ctx context.Context) (*http.Server, error) {
 	mux.HandleFunc(protocol.RouteReady, func(w http.ResponseWriter, r *http.Request) {
 		if g.Ready(r.Context()) != nil {
 			http.Error(w, "the server is starting", http.StatusServiceUnavailable)
+		} else if g.Trouble != nil {
+			if err := g.Trouble(); err != nil {
+				http.Error(w, err.Error(), http.StatusServiceUnavailable)
+			}
 		}
 	})
 	g.serveClusters()

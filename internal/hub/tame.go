@@ -25,7 +25,7 @@ const (
 // tame makes an untrusted report fit to be stored in a status and shown on a
 // terminal: bounded, with unique names and no control characters.
 func tame(r *protocol.Report) {
-	texts := []*string{&r.Problem, &r.Cluster, &r.Config, &r.Host.Arch, &r.Host.Address, &r.Host.Address6, &r.Host.Dir, &r.Host.CNIDir, &r.Host.ResolvConf}
+	texts := []*string{&r.Problem, &r.FullDisk, &r.Cluster, &r.Config, &r.Host.Arch, &r.Host.Address, &r.Host.Address6, &r.Host.Dir, &r.Host.CNIDir, &r.Host.ResolvConf}
 	seen := map[string]bool{}
 	r.Processes = slices.DeleteFunc(first(r.Processes, maxProcesses), func(p protocol.ProcessReport) bool {
 		name := Tame(p.Name)

@@ -35,7 +35,7 @@ func healthOf(m *v1.Machine) health {
 }
 
 // faults are the reasons for not being Ready that no orderly change gives.
-var faults = []engine.Reason{engine.AgentAway, engine.AgentProblem, engine.ComponentFailing, engine.HostProblem, engine.MachineStopped, engine.Unfit}
+var faults = []engine.Reason{engine.AgentAway, engine.AgentProblem, engine.ComponentFailing, engine.DiskFull, engine.HostProblem, engine.MachineStopped, engine.Unfit}
 
 // inService reports whether a machine has ever been a Node.
 func inService(m *v1.Machine) bool { return m.Status.KubernetesVersion != "" }

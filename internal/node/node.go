@@ -129,6 +129,7 @@ func Start(ctx context.Context, dir string, preload blob.Dir, log *slog.Logger) 
 	})
 	n.running.Go(func() { n.guard(ctx) })
 	n.running.Go(func() { n.watchExternal(ctx) })
+	n.running.Go(func() { n.watchDisks(ctx) })
 	n.running.Go(func() { repeat(ctx, n.images, n.loadImages) })
 	return n, nil
 }

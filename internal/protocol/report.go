@@ -39,6 +39,9 @@ type Report struct {
 	// Survey is the result of the last Survey that this connection was sent.
 	Survey *SurveyResult `json:"survey,omitempty"`
 
+	// FullDisk is the agent's folder or etcd's, while its disk is full.
+	FullDisk string `json:"fullDisk,omitempty"`
+
 	// EtcdData is true while the machine's disk holds a member's data.
 	EtcdData bool `json:"etcdData,omitempty"`
 	// External is what the machine has found of the user's etcd, once it has looked.

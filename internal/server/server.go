@@ -245,6 +245,9 @@ func (s *server) run(ctx context.Context, listeners []net.Listener) error {
 
 	gw.Handle(plan.Route, auth.Right{Verb: "update", Resource: "clusters"}, clusters.ServePlan)
 	gw.Handle(protocol.RouteStore, auth.Right{Verb: "get", Resource: "store"}, s.serveStore)
+	if s.store != nil {
+		gw.Trouble = s.store.Trouble
+	}
 	addCrossplane := s.routeCrossplane(gw, fleet)
 	s.admitDialects(gw)
 	// The webhook serves before it is announced, and before any cache has synced.

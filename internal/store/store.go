@@ -158,7 +158,9 @@ func (s *Store) await(ctx context.Context) error {
 	for limit := time.After(startLimit); ; {
 		changed, report := s.node.Changed(), s.node.Report()
 		for _, p := range report.Processes {
-			if p.State == protocol.Failing {
+			if p.State == protocol.Failing && report.FullDisk != "" { // it may have been unable to log that
+				return fmt.Errorf("the store's %s will not start, and the disk of %s is full: free some space there", p.Name, report.FullDisk)
+			} else if p.State == protocol.Failing {
 				return fmt.Errorf("the store's %s will not start: %s (its log is %s)", p.Name, p.Message, supervise.LogPath(s.dir, p.Name))
 			}
 		}

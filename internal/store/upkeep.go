@@ -27,6 +27,16 @@ const (
 // works while the store refuses writes.
 func (s *Store) Database() *protocol.Database { return s.node.Report().Database }
 
+// Trouble is an error while a full disk keeps the store from working, which no status
+// can then show. Anyone may read it, so it names no path.
+func (s *Store) Trouble() error {
+	report := s.node.Report()
+	if report.FullDisk != "" && (report.Process(protocol.Etcd).State != protocol.Ready || report.Process(protocol.APIServer).State != protocol.Ready) {
+		return errors.New("the disk of the server's state folder is full, and its store has stopped: free some space there; clusters run on meanwhile")
+	}
+	return nil
+}
+
 // keep defragments the store and lifts its alarm, until ctx ends. While the store
 // stays full it tries again and again, since only compacting shows whether enough
 // has been deleted.

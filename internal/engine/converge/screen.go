@@ -41,6 +41,10 @@ func (p *pass) screenMachines() {
 			} else if problem != "" && !m.Deleting {
 				p.wait(m, engine.Unfit, problem, "Mend the host, or remove the machine.")
 			}
+			// This holds nothing back. It comes early since it is the cause of whatever else fails there.
+			if m.Report.FullDisk != "" && !fresh(m) && !m.Deleting {
+				p.wait(m, engine.DiskFull, "the disk of "+m.Report.FullDisk+" is full", "Free some space there. What has stopped then starts by itself.")
+			}
 		case m.Deleting: // removal says what it waits for
 		case m.Problem != "":
 			p.wait(m, engine.HostProblem, m.Problem, "It is retried until it works.")

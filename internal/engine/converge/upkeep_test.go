@@ -26,6 +26,17 @@ func TestWasteIsReclaimedOnlyWhileEveryMemberIsUp(t *testing.T) {
 	})
 }
 
+func TestAFullDiskIsNamedAndChangesNothing(t *testing.T) {
+	forSeeds(t, 1, func(c cluster) {
+		c.create("ec1 w2")
+		c.FillDisk("ec1", "/srv/etcd")
+		c.run(30)
+		c.waitsFor("ec1", engine.DiskFull, "the disk of /srv/etcd is full")
+		c.FillDisk("ec1", "")
+		c.settle()
+	})
+}
+
 func TestRemovalsDoNotPileUpWhileEtcdIsFull(t *testing.T) {
 	forSeeds(t, 3, func(c cluster) {
 		c.create("ec1 w2 w3 w4")

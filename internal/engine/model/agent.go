@@ -64,6 +64,8 @@ type machine struct {
 	snapshotAt int
 	// snapshotFault is why its snapshots fail, and snapshotProblem why that one does.
 	snapshotFault, snapshotProblem string
+	// fullDisk is as in its report.
+	fullDisk string
 
 	past    past
 	rolling rolling

@@ -53,6 +53,11 @@ func (w *World) FailSnapshots(name, problem string) {
 	w.with(name, func(m *machine) { m.snapshotFault = problem })
 }
 
+// FillDisk has a machine report that a folder's disk is full, or with "" that none is.
+func (w *World) FillDisk(name, folder string) {
+	w.with(name, func(m *machine) { m.fullDisk = folder })
+}
+
 // Snapshots counts those that have been taken.
 func (w *World) Snapshots() int { return w.judge.snapshots }
 

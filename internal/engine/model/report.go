@@ -12,7 +12,7 @@ import (
 func (w *World) report(m *machine) *protocol.Report {
 	r := &w.draft
 	*r = protocol.Report{
-		Host: m.host, Members: m.members, Node: m.node, System: m.system, Refused: m.refused, Processes: r.Processes[:0],
+		Host: m.host, Members: m.members, Node: m.node, System: m.system, Refused: m.refused, FullDisk: m.fullDisk, Processes: r.Processes[:0],
 		Survey: w.surveyResult(m), EtcdData: m.member != nil, Database: w.database(m), Snapshot: w.snapshotResult(m), Prepared: w.prepared(m), Backup: m.plan,
 	}
 	if m.held != nil {
@@ -52,7 +52,7 @@ func (w *World) reportConfig(m *machine, r *protocol.Report) {
 // it keeps reflection for the parts that are rare. Certs follow from Config.
 func sameReport(a, b *protocol.Report) bool {
 	return a.Config == b.Config && a.Epoch == b.Epoch && a.Cluster == b.Cluster && a.History == b.History && a.Host == b.Host &&
-		a.Rebooting == b.Rebooting && a.Problem == b.Problem && a.EtcdData == b.EtcdData && len(a.Certs) == len(b.Certs) &&
+		a.Rebooting == b.Rebooting && a.Problem == b.Problem && a.FullDisk == b.FullDisk && a.EtcdData == b.EtcdData && len(a.Certs) == len(b.Certs) &&
 		slices.Equal(a.Processes, b.Processes) && slices.Equal(a.Members, b.Members) && slices.Equal(a.MissingBlobs, b.MissingBlobs) &&
 		slices.EqualFunc(a.WantedCerts, b.WantedCerts, func(a, b protocol.WantedCert) bool { return a.Path == b.Path }) &&
 		same(a.Node, b.Node) && same(a.System, b.System) && same(a.Refused, b.Refused) && same(a.External, b.External) && same(a.Snapshot, b.Snapshot) &&
