@@ -67,7 +67,19 @@ soak-servers: build examples versions
 soak-clouds: build examples versions
 	@ONLY='$(CLOUDS)' scripts/test-each $(JOBS) test/e2e
 soak-clusters: build examples versions
-	@SKIP='$(CONTROL_PLANES)|$(OPERATIONS)|$(SERVERS)|$(CLOUDS)' scripts/test-each $(JOBS) test/e2e
+	@SKIP='$(CONTROL_PLANES)|$(OPERATIONS)|$(SERVERS)|$(CLOUDS)|$(FAULT_KEYS)|$(FAULT_CHANGES)|$(FAULT_OUTAGES)' scripts/test-each $(JOBS) test/e2e
+
+FAULT_KEYS := TestKillsInEncryption|TestKillsInRotations
+FAULT_CHANGES := TestKillsInUpgrades|TestKillsInRestores
+FAULT_OUTAGES := TestOutages|TestFullDisks
+# These show their output, which has the figures.
+.PHONY: soak-faults-keys soak-faults-changes soak-faults-outages
+soak: soak-faults-keys soak-faults-changes soak-faults-outages
+soak-faults-keys: TESTS := $(FAULT_KEYS)
+soak-faults-changes: TESTS := $(FAULT_CHANGES)
+soak-faults-outages: TESTS := $(FAULT_OUTAGES)
+soak-faults-keys soak-faults-changes soak-faults-outages: build examples versions
+	@scripts/test ./test/e2e -vet=off -v -timeout=60m -run='^($(TESTS))$$'
 
 soak-day-two: build examples versions cluster-api
 	@scripts/test ./test/soak -vet=off -v -timeout=90m

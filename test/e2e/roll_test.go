@@ -61,30 +61,41 @@ func rebuilt(t *testing.T, name, to string) {
 	rig.Must(t, errors.Join(err, file.Close()))
 }
 
+// builtInFolder returns a release's folder that has only the built-in Kubernetes.
+func builtInFolder(t *testing.T) string {
+	dir := t.TempDir()
+	for _, name := range kubeversion.Programs {
+		rig.Must(t, os.Symlink(rig.Program(t, "stockman-kube"), filepath.Join(dir, name)))
+	}
+	return dir
+}
+
+// offerRebuilt gives the server other builds of etcd, containerd and CoreDNS.
+func offerRebuilt(t *testing.T, site *rig.Site) {
+	dir := builtInFolder(t)
+	in := func(name string) string { return filepath.Join(dir, name) }
+	rebuilt(t, "stockman-kube", in("etcd"))
+	rebuilt(t, "stockman-dns", in("coredns"))
+	rebuilt(t, "stockman-shim", in("pause"))
+	rig.Must(t, errors.Join(os.Symlink("etcd", in("containerd")), os.Symlink("pause", in("containerd-shim-runc-v2"))))
+	site.Run(t, "release", "add", dir)
+}
+
 // upgradeComponents needs safeFile's cluster, with a strategy that does not drain.
 func upgradeComponents(t *testing.T, c *cluster) {
-	dir := t.TempDir()
-	in := func(name string) string { return filepath.Join(dir, name) }
-	for _, name := range kubeversion.Programs {
-		rig.Must(t, os.Symlink(rig.Program(t, "stockman-kube"), in(name)))
-	}
 	contains(t, c.Run(t, "status", "safe"), "etcd v3.", "containerd v2.", "coredns v1.", "flannel v0.")
 	c.kubectl(t, "apply", "-f", c.File(t, "db.yaml", guarded))
 	c.kubectl(t, "wait", "--for=condition=Ready", "pod/db", "--timeout=2m")
 	container, dns, before := c.pods(t, "app=db")[0].Status.ContainerStatuses[0].ContainerID, c.pods(t, "k8s-app=kube-dns")[0].Spec.Containers[0].Image, components(t)
 
-	rig.Must(t, os.Symlink("/bin/true", in("etcd")))
+	dir := builtInFolder(t)
+	rig.Must(t, os.Symlink("/bin/true", filepath.Join(dir, "etcd")))
 	c.Run(t, "release", "add", dir)
 	refusedWith(t, "Failed", "etcd on offer cannot be told")(c.Try(t, "upgrade", "safe", "--components"))
 	c.waitsFor(t, "Components cannot be upgraded")
 	wantRestarts(t, before)
 
-	rig.Must(t, os.Remove(in("etcd")))
-	rebuilt(t, "stockman-kube", in("etcd"))
-	rebuilt(t, "stockman-dns", in("coredns"))
-	rebuilt(t, "stockman-shim", in("pause"))
-	rig.Must(t, errors.Join(os.Symlink("etcd", in("containerd")), os.Symlink("pause", in("containerd-shim-runc-v2"))))
-	c.Run(t, "release", "add", dir)
+	offerRebuilt(t, c.Site)
 	contains(t, c.Run(t, "upgrade", "safe", "--components"), "It took snapshot", "It runs etcd v3.")
 	wantRestarts(t, before, "a/containerd", "a/etcd", "b/containerd", "c/containerd")
 	contains(t, c.kubectl(t, "exec", "db", "--", "web", "get", "http://127.0.0.1:8080"), "Hello from pod")

@@ -3,16 +3,10 @@
 package e2e
 
 import (
-	"context"
 	"fmt"
 	"slices"
 	"strings"
-	"sync"
 	"testing"
-	"time"
-
-	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"stockman.dev/stockman/internal/testenv"
 	"stockman.dev/stockman/test/rig"
@@ -36,7 +30,7 @@ func (e *estate) holder(t *testing.T) *rig.Host {
 
 func (e *estate) testReplacement(t *testing.T, dead *rig.Host) {
 	fresh := e.network.Add(t, rig.HostSpec{Name: "cp-4"})
-	client := startWriter(t, e.cluster)
+	client := startWriter(t, e.api)
 	client.awaitMore(t)
 
 	dead.Kill(t)
@@ -60,73 +54,4 @@ func (e *estate) testReplacement(t *testing.T, dead *rig.Host) {
 		}
 	}
 	wantRestarts(t, survivors)
-}
-
-// writer creates numbered ConfigMaps, one after another.
-type writer struct {
-	*cluster
-	stop func()
-
-	mu           sync.Mutex
-	acknowledged []string
-	longestGap   time.Duration
-}
-
-func startWriter(t *testing.T, c *cluster) *writer {
-	ctx, cancel := context.WithCancel(t.Context())
-	var running sync.WaitGroup
-	w := &writer{cluster: c, stop: func() { cancel(); running.Wait() }}
-	t.Cleanup(w.stop)
-	running.Go(func() {
-		for i, last, tick := 0, time.Now(), time.Tick(100*time.Millisecond); ctx.Err() == nil; i++ {
-			if name := fmt.Sprint("write-", i); w.write(ctx, name) == nil {
-				w.mu.Lock()
-				w.acknowledged, w.longestGap, last = append(w.acknowledged, name), max(w.longestGap, time.Since(last)), time.Now()
-				w.mu.Unlock()
-			}
-			<-tick
-		}
-	})
-	return w
-}
-
-func (w *writer) write(ctx context.Context, name string) error {
-	ctx, cancel := context.WithTimeout(ctx, 3*time.Second)
-	defer cancel()
-	_, err := w.api.CoreV1().ConfigMaps("default").Create(ctx,
-		&corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: name}, Data: map[string]string{"name": name}}, metav1.CreateOptions{})
-	return err
-}
-
-func (w *writer) count() int {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	return len(w.acknowledged)
-}
-
-func (w *writer) awaitMore(t *testing.T) {
-	t.Helper()
-	want := w.count() + 5
-	testenv.Eventually(t, rig.Patience, "writes to be acknowledged", func() error {
-		if got := w.count(); got < want {
-			return fmt.Errorf("%d of %d are", got, want)
-		}
-		return nil
-	})
-}
-
-// stopAndCheck looks for every write that was acknowledged.
-func (w *writer) stopAndCheck(t *testing.T) {
-	t.Helper()
-	w.stop()
-	list, err := w.api.CoreV1().ConfigMaps("default").List(t.Context(), metav1.ListOptions{})
-	rig.Must(t, err)
-	stored := map[string]string{}
-	for _, item := range list.Items {
-		stored[item.Name] = item.Data["name"]
-	}
-	if lost := slices.DeleteFunc(slices.Clone(w.acknowledged), func(name string) bool { return stored[name] == name }); len(lost) > 0 {
-		t.Errorf("acknowledged writes are lost: %v", lost)
-	}
-	t.Logf("%d writes were acknowledged, and the longest gap between two was %s", len(w.acknowledged), w.longestGap.Round(100*time.Millisecond))
 }

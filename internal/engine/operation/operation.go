@@ -4,6 +4,9 @@
 package operation
 
 import (
+	"maps"
+	"slices"
+
 	v1 "stockman.dev/stockman/api/v1"
 	"stockman.dev/stockman/internal/engine"
 )
@@ -43,6 +46,9 @@ const (
 
 // Steps returns an operation's, in order.
 func Steps(kind v1.OperationType) []Step { return stepsOf[kind] }
+
+// Types lists every operation, those that have no object included.
+func Types() []v1.OperationType { return slices.Sorted(maps.Keys(stepsOf)) }
 
 var stepsOf = map[v1.OperationType][]Step{
 	v1.OperationSnapshot:                 {snapshot},
