@@ -74,8 +74,9 @@ func (v *victim) isolateLeader(t *testing.T) {
 	before := components(t)
 
 	toServer := v.cutFromServer(t, "b")
+	v.waitsFor(t, "machine hit-b: its agent is not connected")
 	v.operate(t, "meanwhile", "RotateCertificates", "services: [kube-proxy]")
-	v.waitsFor(t, "machine hit-b: its agent is not connected", "step Renew: waiting for hit-b")
+	v.waitsFor(t, "step Renew: waiting for hit-b")
 	v.writer.awaitMore(t)
 
 	toMachines := v.cutFromMachines(t, "b")
@@ -98,7 +99,9 @@ func (v *victim) isolateAPI(t *testing.T) {
 	before := components(t)
 	heal := v.cutFromMachines(t, "a")
 	v.waitsFor(t, "does not answer", "machine hit-a: ")
-	t.Log(v.Run(t, "status", v.name))
+	if v.writer.write(t.Context(), "minority", "") == nil {
+		t.Error("a write was acknowledged with no quorum")
+	}
 	heal()
 	v.awaitWhole(t)
 	v.wantVoters(t, "hit-a", 3)
@@ -119,8 +122,10 @@ func (v *victim) cutPower(t *testing.T, doomed func(rig.Process) bool) {
 		}
 	}
 	testenv.Eventually(t, rig.Patience, "them to be gone", func() error {
-		if at := slices.IndexFunc(all, func(p rig.Process) bool { return syscall.Kill(p.PID, 0) == nil }); at >= 0 {
-			return fmt.Errorf("%v is there", all[at])
+		for _, left := range rig.Processes(t) {
+			if slices.ContainsFunc(all, func(p rig.Process) bool { return p.PID == left.PID }) {
+				return fmt.Errorf("%v is there", left)
+			}
 		}
 		return nil
 	})
