@@ -41,6 +41,7 @@ test: build examples versions ## Run the tests ("make lint" runs vet)
 # Each part of the soak is meant to take under half an hour on two cores.
 SHARDS := 1 2 3 4
 SOAK := properties fuzz $(SHARDS:%=sim-%) control-planes operations servers clouds clusters dist day-two
+SOAK += conformance-parallel conformance-serial
 .PHONY: $(SOAK:%=soak-%)
 soak: $(SOAK:%=soak-%) ## Run all that is too long for "make test"; "make soak-PART" runs one part
 soak-%: export STOCKMAN_SOAK := 1
@@ -71,6 +72,17 @@ soak-clusters: build examples versions
 
 soak-day-two: build examples versions cluster-api
 	@scripts/test ./test/soak -vet=off -v -timeout=90m
+
+# Upstream's conformance tests, on a cluster of local machines. FOCUS is a regular expression for some of them.
+.PHONY: conformance conformance-suite
+CONFORMANCE = scripts/test ./test/conformance -vet=off -v -timeout=120m -focus='$(FOCUS)'
+conformance-suite:
+	@scripts/conformance-suite bin/conformance
+conformance: export STOCKMAN_SOAK := 1
+conformance: build conformance-suite ## Run Kubernetes' conformance tests
+	@$(CONFORMANCE)
+soak-conformance-parallel soak-conformance-serial: soak-conformance-%: build conformance-suite
+	@$(CONFORMANCE) -run=TestConformance/$*
 
 bench: build examples ## Measure speed and memory against bare Kubernetes, and the tunnel against remotedialer
 	@go -C test/bench/tunnel test -run='^$$' -bench=. -benchtime=1x

@@ -1,0 +1,87 @@
+//go:build linux
+
+package conformance
+
+import (
+	"encoding/json"
+	"fmt"
+	"os"
+	"regexp"
+	"strings"
+	"testing"
+
+	"sigs.k8s.io/yaml"
+
+	"stockman.dev/stockman/test/rig"
+)
+
+// ask runs the suite with a flag that has it print a list.
+func ask(t *testing.T, site *rig.Site, flag string) string {
+	out, err := rig.Output(site.Command(t, built("e2e.test"), flag))
+	rig.Must(t, err)
+	return out
+}
+
+// listTests returns the chosen names in upstream's list of conformance tests, by whether they are serial.
+func listTests(t *testing.T, site *rig.Site, chosen *regexp.Regexp) map[bool][]string {
+	var tests []struct {
+		Codename string `json:"codename"`
+	}
+	rig.Must(t, yaml.Unmarshal([]byte(ask(t, site, "-list-conformance-tests")), &tests))
+	names := map[bool][]string{}
+	for _, test := range tests {
+		if serial := strings.Contains(test.Codename, "[Serial]"); chosen.MatchString(test.Codename) {
+			names[serial] = append(names[serial], test.Codename)
+		}
+	}
+	if len(names) == 0 {
+		t.Fatalf("none of the %d conformance tests has a name that matches %q", len(tests), chosen)
+	}
+	return names
+}
+
+// A result is what ginkgo's JSON report says of one test.
+type result struct {
+	ContainerHierarchyTexts []string
+	LeafNodeText            string
+	State                   string
+	Failure                 struct{ Message string }
+}
+
+func (r result) name() string {
+	return strings.Join(r.ContainerHierarchyTexts, " ") + " " + r.LeafNodeText
+}
+
+type tally struct{ passed, failed int }
+
+func (c tally) String() string {
+	return fmt.Sprintf("%d of %d passed, %d failed", c.passed, c.passed+c.failed, c.failed)
+}
+
+// judge holds a report to upstream's list. A test that was skipped or never reached has failed.
+func judge(t *testing.T, listed []string, report string) tally {
+	text, err := os.ReadFile(report)
+	rig.Must(t, err)
+	var suites []struct{ SpecReports []result }
+	rig.Must(t, json.Unmarshal(text, &suites))
+	results := map[string]result{}
+	for _, suite := range suites {
+		for _, r := range suite.SpecReports {
+			results[r.name()] = r
+		}
+	}
+	var counts tally
+	for _, name := range listed {
+		switch r, found := results[name]; {
+		case !found:
+			counts.failed++
+			t.Errorf("not in the report: %s", name)
+		case r.State != "passed":
+			counts.failed++
+			t.Errorf("%s: %s\n%.500s", r.State, name, r.Failure.Message)
+		default:
+			counts.passed++
+		}
+	}
+	return counts
+}
