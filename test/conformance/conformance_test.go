@@ -29,7 +29,8 @@ var (
 
 func TestMain(m *testing.M) { os.Exit(testenv.Isolated(m)) }
 
-// cluster has Stockman's defaults, but for the mirror. Some tests need two workers.
+// cluster has Stockman's defaults, but for the mirror and for leases that outlast a busy
+// spell of the host. Some tests need two workers.
 const cluster = `
 apiVersion: stockman.dev/v1
 kind: Cluster
@@ -37,6 +38,9 @@ metadata: {name: conformance}
 spec:
   selfManaged:
     registries: [{name: %s, mirrors: [%q]}]
+    components:
+      controllerManager: &patient {extraArgs: {leader-elect-lease-duration: 120s, leader-elect-renew-deadline: 100s}}
+      scheduler: *patient
     pools:
     - {name: control, roles: [etcd, control-plane], local: {}}
     - {name: work, roles: [worker], count: 2, local: {}}
@@ -101,7 +105,7 @@ func TestConformance(t *testing.T) {
 // run has ginkgo run the part's tests, each once, and write NAME.log, NAME.json and NAME.xml.
 func (p part) run(t *testing.T, site *rig.Site, kubeconfig, reports string) error {
 	args := []string{
-		"--no-color", "-v", "--silence-skips", "--label-filter=" + p.labels,
+		built("ginkgo"), "--no-color", "-v", "--silence-skips", "--label-filter=" + p.labels,
 		"--output-dir=" + reports, "--json-report=" + p.name + ".json", "--junit-report=" + p.name + ".xml",
 	}
 	if *focus != "" {
@@ -111,14 +115,15 @@ func (p part) run(t *testing.T, site *rig.Site, kubeconfig, reports string) erro
 		args = append(args, "--procs="+strconv.Itoa(*procs))
 	}
 	if deadline, ok := t.Deadline(); ok {
-		const toReport = 2 * time.Minute
+		const toReport = 3 * time.Minute
 		args = append(args, "--timeout="+max(time.Until(deadline)-toReport, time.Second).String())
 	}
 	args = append(args, built("e2e.test"), "--", "--kubeconfig="+kubeconfig, "--kubectl-path="+built("kubectl"))
 
 	log, err := os.Create(filepath.Join(reports, p.name+".log"))
 	rig.Must(t, err)
-	cmd := exec.CommandContext(t.Context(), built("ginkgo"), args...)
+	// Each of the suite's threads would otherwise get as much of the processor as a whole machine.
+	cmd := exec.CommandContext(t.Context(), "nice", append([]string{"-n", "5"}, args...)...)
 	cmd.Env, cmd.Stdout, cmd.Stderr = site.Environment(), log, log
 	return errors.Join(cmd.Run(), log.Close())
 }
