@@ -73,6 +73,11 @@ func TestConformance(t *testing.T) {
 	reports := filepath.Join(os.TempDir(), "stockman-conformance-"+time.Now().Format("20060102-150405.000"))
 	rig.Must(t, os.Mkdir(reports, 0o755))
 	t.Logf("the suite's logs and reports go to %s", reports)
+	defer func() {
+		if t.Failed() {
+			site.Run(t, "support-bundle", "--tail=0", "-o", filepath.Join(reports, "support.tar.gz"))
+		}
+	}()
 
 	mirror := registry.Start(t, s3.Address(t), registry.Options{})
 	pushImages(t, site, mirror)
@@ -97,9 +102,6 @@ func TestConformance(t *testing.T) {
 		})
 	}
 	t.Logf("in all: %s", total)
-	if t.Failed() {
-		site.Run(t, "support-bundle", "--tail=0", "-o", filepath.Join(reports, "support.tar.gz"))
-	}
 }
 
 // run has ginkgo run the part's tests, each once, and write NAME.log, NAME.json and NAME.xml.
