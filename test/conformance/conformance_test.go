@@ -99,6 +99,7 @@ func TestConformance(t *testing.T) {
 			t.Logf("%s, in %s", counts, time.Since(began).Round(time.Second))
 			total.passed += counts.passed
 			total.failed += counts.failed
+			total.notRun += counts.notRun
 		})
 	}
 	t.Logf("in all: %s", total)

@@ -77,17 +77,19 @@ func recipes(t *testing.T, site *rig.Site) map[string]recipe {
 		{name: "tmp/", mode: 0o1777}, {name: "root/", mode: 0o700}, {name: "home/", mode: 0o755}, {name: "var/", mode: 0o755},
 		text("etc/passwd", passwd), text("etc/group", group), text("etc/nsswitch.conf", "hosts: files dns\n"),
 		program("bin/busybox", path), link("usr/bin/env", "/bin/busybox"),
+		// Unlike upstream's, Debian's busybox has a shell that drops variables with names
+		// such as "data-1", and that prefers its own applets to the programs on the PATH.
+		program("bin/sh", built("bash")),
 	}
 	for applet := range strings.FieldsSeq(applets) {
-		if applet != "busybox" {
+		if applet != "busybox" && applet != "sh" {
 			base = append(base, link("bin/"+applet, "busybox"))
 		}
 	}
 	var (
 		busybox = layer(t, base...)
 		debian  = static.NewLayer(read(built("debian.tar")), types.OCIUncompressedLayer)
-		// Debian's busybox has a shell that prefers its own applets to these programs.
-		tools   = layer(t, link("bin/sh", "bash"), link("bin/nc", "nc.openbsd"))
+		tools   = layer(t, link("bin/nc", "nc.openbsd"))
 		agnhost = layer(t,
 			program("agnhost", built("agnhost")), link("agnhost-2", "agnhost"), entry{name: "uploads/", mode: 0o755},
 			fromSource("localhost.crt", "agnhost/porter/localhost.crt"), fromSource("localhost.key", "agnhost/porter/localhost.key"),
@@ -102,7 +104,7 @@ func recipes(t *testing.T, site *rig.Site) map[string]recipe {
 	}
 	return map[string]recipe{
 		"pause": {oci.Config{Entrypoint: []string{"/pause"}, User: "65535:65535"}, []oci.Layer{layer(t, program("pause", built("pause")))}},
-		"etcd":  {oci.Config{}, []oci.Layer{busybox, layer(t, program("usr/local/bin/etcd", rig.Program(t, "stockman-kube")))}},
+		"etcd":  {oci.Config{}, []oci.Layer{busybox, layer(t, program("usr/local/bin/etcd", built("server")))}},
 
 		"e2e-test-images/busybox":           {oci.Config{Cmd: []string{"sh"}}, []oci.Layer{busybox}},
 		"e2e-test-images/glibc-dns-testing": {oci.Config{Cmd: []string{"bash"}}, []oci.Layer{busybox, debian, tools}},

@@ -52,13 +52,13 @@ func (r result) name() string {
 	return strings.Join(r.ContainerHierarchyTexts, " ") + " " + r.LeafNodeText
 }
 
-type tally struct{ passed, failed int }
+type tally struct{ passed, failed, notRun int }
 
 func (c tally) String() string {
-	return fmt.Sprintf("%d of %d passed, %d failed", c.passed, c.passed+c.failed, c.failed)
+	return fmt.Sprintf("of %d tests, %d passed, %d failed and %d did not run", c.passed+c.failed+c.notRun, c.passed, c.failed, c.notRun)
 }
 
-// judge holds a report to upstream's list. A test that was skipped or never reached has failed.
+// judge holds a report to upstream's list. A test that skips itself, or is never reached, fails the run too.
 func judge(t *testing.T, listed []string, report string) tally {
 	text, err := os.ReadFile(report)
 	rig.Must(t, err)
@@ -73,9 +73,9 @@ func judge(t *testing.T, listed []string, report string) tally {
 	var counts tally
 	for _, name := range listed {
 		switch r, found := results[name]; {
-		case !found:
-			counts.failed++
-			t.Errorf("not in the report: %s", name)
+		case !found || r.State == "skipped":
+			counts.notRun++
+			t.Errorf("did not run: %s %.500s", name, r.Failure.Message)
 		case r.State != "passed":
 			counts.failed++
 			t.Errorf("%s: %s\n%.500s", r.State, name, r.Failure.Message)
