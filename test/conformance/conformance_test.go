@@ -81,7 +81,11 @@ func TestConformance(t *testing.T) {
 
 	mirror := registry.Start(t, s3.Address(t), registry.Options{})
 	pushImages(t, site, mirror)
-	site.Run(t, "up", "-f", site.File(t, "cluster.yaml", fmt.Sprintf(cluster, upstream, mirror.URL)))
+	// It ends by itself if the cluster stalls, and on a busy host it outlasts rig.Patience.
+	up := exec.CommandContext(t.Context(), rig.Program(t, "stockman"), "up", "-f", site.File(t, "cluster.yaml", fmt.Sprintf(cluster, upstream, mirror.URL)))
+	up.Env = site.Environment()
+	_, err = rig.Output(up)
+	rig.Must(t, err)
 	kubeconfig := site.File(t, "kubeconfig", site.Run(t, "kubeconfig", "conformance", "--direct"))
 
 	var total tally
