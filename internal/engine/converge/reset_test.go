@@ -318,6 +318,23 @@ func TestAnOperationThatCannotBeCancelledOutlastsARestoreThatFails(t *testing.T)
 	})
 }
 
+func TestARestoreDoesNotGiveUpALearnerThatMayVote(t *testing.T) {
+	forSeeds(t, 2, func(c cluster) {
+		c.create("ec1")
+		c.SaveSnapshot("old")
+		c.add("e2")
+		c.until("e2 votes, unseen", func() bool { return len(c.Voters()) == 2 })
+		c.PowerOff("e2")
+		c.Delete("e2")
+		c.Partition("ec1", true)
+		c.Request("restore", restoring(v1.RestoreData))
+		c.run(40)
+		c.equal("machines", c.Machines(), "e2 ec1")
+		c.Partition("ec1", false)
+		c.settle()
+	})
+}
+
 func TestAPauseDoesNotLetAMachineServeAnOldHistory(t *testing.T) {
 	forSeeds(t, 2, func(c cluster) {
 		c.create("ec1")

@@ -115,8 +115,10 @@ func (p *pass) lost(m *engine.Machine) bool {
 	if !c.Running() || c.Reset == nil || c.Reset.Source == nil || p.apiMachine() != nil {
 		return false
 	}
+	// A learner may have been promoted unseen.
+	votes := m != nil && (engine.Has(p.record.Etcd, m.ID) || p.record.Member != nil && p.record.Member.Peer.ID == m.ID)
 	switched := c.Reset.Number > 0 && c.Reset.Number == p.record.History.Number
-	return m == nil || m.Deleting && m.Link == engine.LinkDown && (!engine.Has(p.record.Etcd, m.ID) || m.Forced && p.healthyVoters() == 0 && !switched)
+	return m == nil || m.Deleting && m.Link == engine.LinkDown && (!votes || m.Forced && p.healthyVoters() == 0 && !switched)
 }
 
 // takeFromSnapshot changes what a restore changes besides the data. The CAs and the
