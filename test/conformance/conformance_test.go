@@ -97,12 +97,14 @@ func TestConformance(t *testing.T) {
 			began := time.Now()
 			ended := p.run(t, site, kubeconfig, reports)
 			counts := judge(t, listed[p.serial], filepath.Join(reports, p.name+".json"))
-			if ended != nil {
+			// A test that is not runnable makes ginkgo fail too.
+			if ended != nil && (t.Failed() || counts.notRunnable == 0) {
 				t.Errorf("ginkgo: %v: see %s.log", ended, filepath.Join(reports, p.name))
 			}
 			t.Logf("%s, in %s", counts, time.Since(began).Round(time.Second))
 			total.passed += counts.passed
 			total.failed += counts.failed
+			total.notRunnable += counts.notRunnable
 			total.notRun += counts.notRun
 		})
 	}
