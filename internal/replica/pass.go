@@ -88,7 +88,7 @@ func (r *Replica) dial(ctx context.Context, leader netip.AddrPort, conn net.Conn
 		return nil, err
 	}
 	request.Header = http.Header{"Connection": {"Upgrade"}, "Upgrade": {passProtocol}}
-	response, err := r.peers.RoundTrip(request) //nolint:bodyclose // the body is the connection
+	response, err := r.peers.RoundTrip(request)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", leader, err)
 	}

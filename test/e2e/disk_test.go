@@ -83,7 +83,7 @@ func (w *writer) exhaust(t *testing.T, etcd int) {
 	t.Helper()
 	n := 0
 	testenv.Eventually(t, rig.Patience, "etcd to run out of room", func() error {
-		if unix.Kill(etcd, 0) != nil {
+		if errors.Is(unix.Kill(etcd, 0), unix.ESRCH) {
 			return nil
 		}
 		n++

@@ -184,7 +184,8 @@ func (c *Controller) reconcile(ctx context.Context, key client.ObjectKey) (recon
 		return reconcile.Result{}, err
 	} else if w.cluster.Spec.SelfManaged == nil {
 		return reconcile.Result{}, errors.Join(c.releaseStrays(ctx, w.machines), c.failOperations(ctx, w.operations, w.cluster.NotSelfManaged()))
-	} else if c.pace.behind(w.cluster, w.machines) { // the cache's own news comes sooner
+	}
+	if c.pace.behind(w.cluster, w.machines) { // the cache's own news comes sooner
 		return reconcile.Result{RequeueAfter: waitingEvery}, errPutOff
 	}
 	if err := controller.Hold(ctx, c.cache, w.cluster, v1.FinalizerCluster); err != nil {

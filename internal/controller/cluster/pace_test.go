@@ -38,7 +38,8 @@ func TestABusyFleetSkipsProgressAndNeverACause(t *testing.T) {
 		}
 		busy, second := newPace(), 0
 		busy.writes = rate.NewLimiter(0, 0)
-		for ; second < 1000 && busy.delay(test.cluster, test.pass(second), began.Add(time.Duration(second)*time.Second)) > 0; second++ {
+		for second < 1000 && busy.delay(test.cluster, test.pass(second), began.Add(time.Duration(second)*time.Second)) > 0 {
+			second++
 		}
 		if got := time.Duration(second) * time.Second; got != test.want {
 			t.Errorf("%s: a busy fleet writes after %s, want %s", name, got, test.want)

@@ -87,7 +87,7 @@ func (r *reconciler) destroyLocal(ctx context.Context, m *v1.Machine) error {
 	}
 	// A server that cannot make local machines, as for want of root, must still let one go.
 	if made, err := r.Local.List(); err == nil && !slices.Contains(made, machine.LocalID(m)) && local.Check() != nil {
-		return nil
+		return nil //nolint:nilerr // there is nothing to destroy
 	}
 	return r.Local.Destroy(ctx, machine.LocalID(m))
 }
