@@ -318,7 +318,9 @@ func (w *World) checkTick() {
 	w.checkIndependent()
 	streak(&w.judge.noAPIFor, !slices.ContainsFunc(w.machines, func(m *machine) bool {
 		p := m.process(protocol.APIServer)
-		return p != nil && p.healthyFor > notice && m.connected()
+		// One that has been relieved may run on, but no new config leads to it.
+		relieved := w.record != nil && !engine.Has(w.record.APIs, m.ID)
+		return p != nil && p.healthyFor > notice && m.connected() && !relieved
 	}))
 	if streak(&w.judge.unexplainedFor, judged && amiss != "" && len(last.Waits) == 0) > notice {
 		w.violate(Explained, "nothing is waited for, though %s", amiss)
