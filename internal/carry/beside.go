@@ -21,11 +21,7 @@ import (
 // those or have v1.LabelInUse.
 func Ours(ctx context.Context, store client.Reader, installer string) ([]*Object, error) {
 	c := collector{store: store, installer: installer}
-	namespaces, err := c.list(ctx, namespaceKind, "")
-	if err != nil {
-		return nil, err
-	}
-	definitions, err := c.list(ctx, definitionKind, "")
+	namespaces, definitions, err := c.begin(ctx)
 	if err != nil {
 		return nil, err
 	}

@@ -46,11 +46,7 @@ func kinds(group schema.GroupVersion, names ...string) (all []schema.GroupVersio
 // and AccessTokens: one that is revoked later must never come back.
 func Everything(ctx context.Context, store client.Reader, installer string) ([]*Object, error) {
 	c := collector{store: store, installer: installer}
-	namespaces, err := c.list(ctx, namespaceKind, "")
-	if err != nil {
-		return nil, err
-	}
-	definitions, err := c.list(ctx, definitionKind, "")
+	namespaces, definitions, err := c.begin(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -67,6 +63,14 @@ type collector struct {
 	store     client.Reader
 	installer string
 	moment    metav1.ListOptions
+}
+
+// begin lists what all other objects need.
+func (c *collector) begin(ctx context.Context) (namespaces, definitions []*Object, err error) {
+	if namespaces, err = c.list(ctx, namespaceKind, ""); err == nil {
+		definitions, err = c.list(ctx, definitionKind, "")
+	}
+	return namespaces, definitions, err
 }
 
 // list returns the oldest first. An empty namespace stands for all.
