@@ -324,3 +324,21 @@ func TestHooksUndoTheirWorkThoughTheirSlotHasStartedOver(t *testing.T) {
 		c.settle()
 	})
 }
+
+func TestADeadMachineThatWakesInItsHooksQueuesForItsDrain(t *testing.T) {
+	forSeeds(t, 5, func(c cluster) {
+		c.SetStrategy(draining(hooks))
+		c.create("ec1 w2")
+		c.AnswerHooks(false)
+		c.PowerOff("w2")
+		c.run(15)
+		c.Delete("w2")
+		c.SetArgs(protocol.Kubelet, tuned)
+		c.until("both are cordoned", func() bool { return len(c.Cordoned()) == 2 })
+		c.PowerOn("w2")
+		c.run(15)
+		c.AnswerHooks(true)
+		c.settle()
+		c.equal("drained", did[engine.Drain](c), "ec1 w2")
+	})
+}

@@ -93,6 +93,7 @@ func (p *pass) catchUp() {
 		case m.Deleting && !p.isPeer(m.ID):
 			return false
 		default:
+			p.requeueReboot(m)
 			p.configure(m, p.render(m, false), "start Kubernetes on the cluster's new data")
 		}
 		return true

@@ -212,3 +212,28 @@ func TestARestoreIsNotMisledByDataForFoundersThatItHasSinceChanged(t *testing.T)
 		})
 	}
 }
+
+// A restore calls the reboot off, and after a recovery it takes its turn again.
+func TestALostRebootIsNotSmuggledInByAReset(t *testing.T) {
+	for want, reset := range map[string]v1.OperationSpec{"": restoring(v1.RestoreData), "w3/reboot": recovery} {
+		forSeeds(t, 3, func(c cluster) {
+			c.create("ec1 e2 w3")
+			c.SaveSnapshot("old")
+			c.Strike = func(action engine.Action, _, _ *engine.Record) model.Crash {
+				if strings.HasPrefix(action.Reason, "reboot") && c.Record().History.Number == 0 {
+					return model.RequestLost
+				}
+				return ""
+			}
+			c.Request("reboot", rebootOf("w3"))
+			c.untilOrdered("w3")
+			c.PowerOff("e2")
+			c.run(30)
+			c.Request("reset", reset)
+			c.untilEnded("reset", v1.PhaseSucceeded)
+			c.PowerOn("e2")
+			c.settle()
+			c.equal("reboots", slices.DeleteFunc(c.Restarts(), func(r string) bool { return !strings.HasSuffix(r, "/reboot") }), want)
+		})
+	}
+}

@@ -117,6 +117,18 @@ func (p *pass) tendReboots() {
 	}
 }
 
+// requeueReboot takes back the order of a machine that a reset has stopped, since the reset
+// has ended its slot. If the host never obeyed, it takes its turn again.
+func (p *pass) requeueReboot(m *engine.Machine) {
+	r, boot := &p.record.Rolling, m.Report.Rebooting
+	if from, ordered := r.Reboots[m.ID]; ordered && from == boot.Boot && !boot.Due {
+		r.Unbooted = append(r.Unbooted, m.ID)
+	}
+	if delete(r.Reboots, m.ID); len(r.Reboots) == 0 {
+		r.Reboots = nil
+	}
+}
+
 // withReboot adds the order that is due to a machine, which stops all that it runs. A
 // restart that needs no slot goes first, since the holder of one may be waiting for it.
 func (p *pass) withReboot(t target) target {

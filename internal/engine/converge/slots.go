@@ -116,7 +116,7 @@ func (p *pass) repurpose(slot *engine.Slot, m *engine.Machine) bool {
 		return false // it must queue for the budget
 	case slot.Purpose != engine.ForRemoval:
 		p.begin(slot, engine.ForRemoval, removalReason)
-	case slot.Stage == v1.StageCordon && m.Link == engine.LinkUp && p.ahead(m) != nil:
+	case (slot.Stage == v1.StageCordon || slot.Stage == v1.StagePreDrainHooks) && m.Link == engine.LinkUp && p.ahead(m) != nil:
 		return false // it was dead when it passed the queue
 	}
 	return true
