@@ -32,9 +32,9 @@ func StepOf(r *engine.Record) Step {
 // Steps lists every step of every operation.
 func Steps() []Step {
 	var steps []Step
-	for _, o := range Operations {
-		for _, step := range operation.Steps(o.Type) {
-			steps = append(steps, Step{o.Type, step.Name})
+	for _, kind := range operation.Types() {
+		for _, step := range operation.Steps(kind) {
+			steps = append(steps, Step{kind, step.Name})
 		}
 	}
 	return steps

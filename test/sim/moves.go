@@ -168,12 +168,12 @@ func (s *Story) misconfigure() {
 
 func (s *Story) drainAsDrawn() {
 	drain := v1.Drain{Enabled: new(!s.oneIn(4))}
-	hooks, workers := s.oneIn(2), 1+s.rand.IntN(2)
+	hooks, workers := s.oneIn(2), intstr.Parse(pick(s, []string{"1", "2", "50%"}))
 	if hooks {
 		drain.PreDrainHooks, drain.PostDrainHooks = []v1.Hook{{Annotation: "pre"}}, []v1.Hook{{Annotation: "post"}}
 	}
-	s.tell("drain: %t, hooks: %t, workers at once: %d", *drain.Enabled, hooks, workers)
-	s.SetStrategy(v1.UpgradeStrategy{ControlPlane: v1.Rollout{Drain: &drain}, Workers: v1.Rollout{Drain: &drain, Concurrency: new(intstr.FromInt(workers))}})
+	s.tell("drain: %t, hooks: %t, workers at once: %s", *drain.Enabled, hooks, &workers)
+	s.SetStrategy(v1.UpgradeStrategy{ControlPlane: v1.Rollout{Drain: &drain}, Workers: v1.Rollout{Drain: &drain, Concurrency: &workers}})
 }
 
 func (s *Story) cancel() {

@@ -100,8 +100,10 @@ type conduct struct {
 	out []string
 	// hooked is the last stage that its hooks answered.
 	hooked v1.Stage
-	// excused is true if it had no Node, or no kubelet, when it was to be drained.
-	excused bool
+	// excused is true if it had no Node, or no kubelet, when it was to be drained. upset is true if
+	// the strategy or roles have changed while it held its slot, or a reset has come: what that slot
+	// was promised is then unclear, and is not judged. Both end with the slot.
+	excused, upset bool
 	// stillOut is true while it holds the slot of a restart that it has taken. Whether it may go
 	// out was judged then.
 	stillOut bool
@@ -235,7 +237,7 @@ func (w *World) checkBudget(m *machine) {
 		n := w.nodes[other.NodeName]
 		slot, _ := w.slot(other)
 		if other.Deleting {
-			return n != nil && n.ours && n.emptyAt == 0 && slot.Purpose == engine.ForRemoval && slot.Stage != v1.StageUncordon && !other.conduct.excused && other.connected() && !w.eventful
+			return n != nil && n.ours && n.emptyAt == 0 && slot.Purpose == engine.ForRemoval && slot.Stage != v1.StageUncordon && !other.conduct.excused && other.connected() && !other.conduct.upset
 		}
 		return len(other.conduct.out) > 0 || n != nil && n.ours && slot.Purpose != engine.ForUser && (slot.Machine != "" || !w.tidyingUp())
 	}
@@ -319,7 +321,7 @@ func (w *World) checkTick() {
 	streak(&w.judge.noAPIFor, !slices.ContainsFunc(w.machines, func(m *machine) bool {
 		p := m.process(protocol.APIServer)
 		// One that has been relieved may run on, but no new config leads to it.
-		relieved := w.record != nil && !engine.Has(w.record.APIs, m.ID)
+		relieved := w.record != nil && !engine.Has(w.record.APIs, m.ID) && (m.Deleting || m.conduct.demoted)
 		return p != nil && p.healthyFor > notice && m.connected() && !relieved
 	}))
 	if streak(&w.judge.unexplainedFor, judged && amiss != "" && len(last.Waits) == 0) > notice {
@@ -342,7 +344,13 @@ func (w *World) noteHealth() {
 		if slices.ContainsFunc(m.processes, func(p *process) bool { return p.exits >= failingAfter }) {
 			m.conduct.failingAt = w.tick
 		}
-		slot, _ := w.slot(m)
+		slot, held := w.slot(m)
+		if !held && !m.Deleting && len(w.strays) == 0 && !w.tidyingUp() {
+			if m.conduct.upset {
+				m.conduct.hooked = ""
+			}
+			m.conduct.excused, m.conduct.upset = false, false
+		}
 		m.conduct.stillOut = slot.Purpose == engine.ForRestart && slot.Stage == v1.StageOut && slot.Epoch > 0 &&
 			(m.conduct.stillOut || m.held != nil && m.held.Epoch >= slot.Epoch)
 		m.conduct.out = slices.DeleteFunc(m.conduct.out, func(name string) bool {

@@ -92,7 +92,9 @@ func (w *World) allowance(m *machine) int {
 	if r.Concurrency == nil || m.Roles.Has(v1.RoleEtcd) {
 		return 1
 	}
-	like := w.names(func(other *machine) bool { return !own || other.Pool == m.Pool })
+	like := w.names(func(other *machine) bool {
+		return (!own || other.Pool == m.Pool) && !other.Roles.Has(v1.RoleEtcd) && other.Roles.Has(v1.RoleControlPlane) == m.Roles.Has(v1.RoleControlPlane)
+	})
 	limit, _ := intstr.GetScaledValueFromIntOrPercent(r.Concurrency, len(like), true) // a bad one allows none
 	return limit
 }
@@ -147,7 +149,7 @@ func (w *World) cordon(m *machine, work engine.Cordon) error {
 				w.violate(Budget, "%s was cordoned with no slot saved", m.Name)
 			}
 			n.ours = !n.theirs
-		case m.conduct.hooked == v1.StagePreDrainHooks && len(r.Drain.PostDrainHooks) > 0 && !w.eventful:
+		case m.conduct.hooked == v1.StagePreDrainHooks && len(r.Drain.PostDrainHooks) > 0 && !m.conduct.upset:
 			w.violate(Budget, "%s was uncordoned before its hooks had answered", m.Name)
 		default:
 			if n.ours, m.conduct.hooked = false, ""; !n.theirs {
@@ -184,7 +186,7 @@ func (w *World) drain(m *machine, work engine.Drain) error {
 
 // checkEviction judges a round of evictions as it lists the pods, which are all that it can touch.
 func (w *World) checkEviction(m *machine, n *node, work engine.Drain) {
-	if !w.eventful && !m.conduct.excused && (!n.cordoned() || len(work.Options.PreDrainHooks) > 0 && m.conduct.hooked != v1.StagePreDrainHooks) {
+	if !m.conduct.upset && !m.conduct.excused && (!n.cordoned() || len(work.Options.PreDrainHooks) > 0 && m.conduct.hooked != v1.StagePreDrainHooks) {
 		w.violate(Budget, "%s was drained before it was cordoned and its hooks had answered", m.Name)
 	}
 }
@@ -194,7 +196,7 @@ func (w *World) checkDrained(m *machine) {
 	r, _ := w.rollout(m)
 	asked := r.Drain.Enabled != nil && *r.Drain.Enabled && len(w.machines) > 1 || r.Drain.Enabled == nil && m.Deleting
 	if n := w.nodes[m.NodeName]; asked && n != nil && (n.emptyAt == 0 || w.tick < n.emptyAt) && !m.conduct.stillOut &&
-		!m.Forced && !m.conduct.excused && !r.Drain.IgnoreErrors && !w.eventful && w.holdsData() && !w.Full() && w.judge.noAPIFor < outageAfter {
+		!m.Forced && !m.conduct.excused && !r.Drain.IgnoreErrors && !m.conduct.upset && w.holdsData() && !w.Full() && w.judge.noAPIFor < outageAfter {
 		w.violate(Budget, "%s was taken out with its pods on it", m.Name)
 	}
 }

@@ -263,7 +263,10 @@ func resetting(held, next *config) bool {
 
 // checkHalt judges a config that is resetting.
 func (w *World) checkHalt(m *machine, next *config) {
-	m.conduct.out, w.eventful = nil, true
+	m.conduct.out = nil
+	for _, each := range w.machines {
+		each.conduct.upset = true
+	}
 	for _, p := range m.held.Processes {
 		if p.OfHistory() && next.process(p.Name) == "" {
 			w.judge.restarts = append(w.judge.restarts, m.Name+"/"+p.Name)

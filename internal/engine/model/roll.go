@@ -135,7 +135,7 @@ func (w *World) checkRoll(m *machine, next *config) {
 	w.checkDrained(m)
 	others := w.names(func(other *machine) bool { return other != m && other.rolling.out && !other.Deleting })
 	// One that was cordoned under an earlier strategy is out already.
-	earlier := w.eventful && w.nodes[m.NodeName] != nil && w.nodes[m.NodeName].ours
+	earlier := m.conduct.upset && w.nodes[m.NodeName] != nil && w.nodes[m.NodeName].ours
 	if len(others) >= w.allowance(m) && !m.conduct.stillOut && !earlier && w.judge.noAPIFor < outageAfter && !w.Full() {
 		w.violate(Budget, "%s was rebooted while %v was not back", m.Name, others)
 	}

@@ -136,7 +136,7 @@ func (w *World) unready(m *machine) string {
 	}
 	if n := w.nodes[m.NodeName]; n == nil || !n.ready || !w.reaches(m, protocol.APIServer) || n.marks != w.marksOf(m) {
 		return "has no Ready Node with its marks"
-	} else if m.Drained && (n.emptyAt == 0 || w.tick < n.emptyAt) && !w.eventful || n.ours != (m.Drained && !n.theirs) && !w.tidyingUp() {
+	} else if m.Drained && (n.emptyAt == 0 || w.tick < n.emptyAt) && !m.conduct.upset || n.ours != (m.Drained && !n.theirs) && !w.tidyingUp() {
 		return "is not cordoned or drained as it should be"
 	}
 	return ""

@@ -59,7 +59,12 @@ func (w *World) SetStrategy(strategy v1.UpgradeStrategy) {
 	w.noteChange()
 }
 
-func (w *World) noteChange() { w.eventful = w.eventful || w.record != nil && len(w.record.Slots) > 0 }
+func (w *World) noteChange() {
+	for _, m := range w.machines {
+		_, held := w.slot(m)
+		m.conduct.upset = m.conduct.upset || held
+	}
+}
 
 // Pause pauses the cluster, or resumes it.
 func (w *World) Pause(on bool) {

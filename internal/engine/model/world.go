@@ -82,9 +82,6 @@ type World struct {
 	hooksSilent, noAddons bool
 	// installed is the last System to be applied, less the keys, which a crash may draw anew.
 	installed engine.System
-	// eventful is true once the strategy or roles have changed with a slot held.
-	// What that slot was promised is then unclear, and is not judged.
-	eventful bool
 
 	// strays are the requests on their way, and landing the one that is being carried out.
 	strays  []stray
