@@ -38,13 +38,19 @@ test: build examples versions ## Run the tests ("make lint" runs vet)
 	@scripts/test -vet=off -p 4 ./test/sim $(UNITS)
 	@ALONE=TestLifeOfACluster scripts/test-each $(JOBS) test/e2e $(LONGEST)
 
-# Each part of the soak is meant to take under half an hour on two cores.
+# Each part of the soak takes under half an hour on two cores. One that fails does not stop
+# the rest, and with CI set a test that lacks root or a program fails and does not skip.
 SHARDS := 1 2 3 4
-SOAK := properties fuzz $(SHARDS:%=sim-%) control-planes operations servers clouds clusters dist vm day-two
-SOAK += conformance-parallel conformance-serial
+SOAK := properties fuzz $(SHARDS:%=sim-%) control-planes operations servers clouds clusters
+SOAK += conformance-parallel conformance-serial faults-keys faults-changes faults-outages dist vm day-two cluster-api
 .PHONY: $(SOAK:%=soak-%)
-soak: $(SOAK:%=soak-%) ## Run all that is too long for "make test"; "make soak-PART" runs one part
+soak: ## Run all that is too long for "make test"; "make soak-PART" runs one part
+	@failed=; for part in $(SOAK); do \
+		began=$$(date +%s); $(MAKE) --no-print-directory soak-$$part || failed="$$failed $$part"; \
+		echo "== $$part took $$(($$(date +%s) - began)) s"; \
+	done; [ -z "$$failed" ] || { echo "FAIL:$$failed" >&2; exit 1; }
 soak-%: export STOCKMAN_SOAK := 1
+soak-%: export CI := true
 
 soak-properties: build examples versions
 	@RAPID_CHECKS=1000 scripts/test -vet=off -timeout=60m $(UNITS)
@@ -74,16 +80,16 @@ FAULT_KEYS := TestKillsInEncryption|TestKillsInRotations
 FAULT_CHANGES := TestKillsInUpgrades|TestKillsInRestores
 FAULT_OUTAGES := TestOutages|TestFullDisks
 # These show their output, which has the figures.
-.PHONY: soak-faults-keys soak-faults-changes soak-faults-outages
-soak: soak-faults-keys soak-faults-changes soak-faults-outages
 soak-faults-keys: TESTS := $(FAULT_KEYS)
 soak-faults-changes: TESTS := $(FAULT_CHANGES)
 soak-faults-outages: TESTS := $(FAULT_OUTAGES)
 soak-faults-keys soak-faults-changes soak-faults-outages: build examples versions
 	@scripts/test ./test/e2e -vet=off -v -timeout=60m -run='^($(TESTS))$$'
 
-soak-day-two: build examples versions cluster-api
-	@scripts/test ./test/soak -vet=off -v -timeout=90m
+soak-day-two: build examples versions
+	@scripts/test ./test/soak -vet=off -v -timeout=90m -run=TestDayTwo
+soak-cluster-api: build examples versions cluster-api
+	@scripts/test ./test/soak -vet=off -v -skip=TestDayTwo
 
 # Upstream's conformance tests, on a cluster of local machines. FOCUS is a regular expression for some of them.
 .PHONY: conformance conformance-suite
@@ -104,11 +110,10 @@ bench: build examples ## Measure speed and memory beside their baselines; BENCH=
 		scripts/test ./test/bench -vet=off -run='^$$' -bench='$(BENCH)' -benchtime=1x -timeout=0 || missed=1; \
 		go run ./test/bench/table <"$$STOCKMAN_BENCH_ROWS"; exit $$missed
 
-.PHONY: dist soak-dist
+.PHONY: dist
 dist: ## Put the tarballs, packages, image and charts of a release in dist/
 	@scripts/dist
 
-soak-dist: export STOCKMAN_SOAK := 1
 soak-dist: build dist ## Bring up a cluster from the packages, and one from "go install" in a clone
 	@command -v rpm >/dev/null || { scripts/as-root apt-get update -q && scripts/as-root scripts/install-dormant rpm; }
 	@dir=$$(mktemp -d) && trap 'rm -r "$$dir"' EXIT && scripts/install-from-clone "$$dir" && \

@@ -16,6 +16,7 @@ import (
 	"strings"
 	"testing"
 
+	"stockman.dev/stockman/internal/image/archive"
 	"stockman.dev/stockman/internal/testenv"
 	"stockman.dev/stockman/test/bundle"
 	"stockman.dev/stockman/test/rig"
@@ -81,6 +82,19 @@ func TestTheTarballsAndChecksums(t *testing.T) {
 			t.Errorf("the notices lack %s", module)
 		}
 	}
+}
+
+func TestThePackagedChartRunsTheReleasesImage(t *testing.T) {
+	image, version := built(t, ".oci.tar")
+	rendered, err := rig.Output(exec.CommandContext(t.Context(), "helm", "template", "stockman", rig.Path("dist", "stockman-"+version[1:]+".tgz"),
+		"--namespace=stockman-system", "--kube-version=1.34.0", "--set=url=https://stockman.example"))
+	rig.Must(t, err)
+	file, err := os.Open(image)
+	rig.Must(t, err)
+	defer file.Close()
+	names, err := archive.Names(file)
+	rig.Must(t, err)
+	contains(t, rendered, fmt.Sprintf("image: %q", names[0]))
 }
 
 // TestTheCommandLineForMacOS can only look at the program, and not run it.

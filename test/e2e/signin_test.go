@@ -3,7 +3,10 @@
 package e2e
 
 import (
+	"errors"
 	"fmt"
+	"io"
+	"net/http"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -12,6 +15,9 @@ import (
 	"testing"
 	"time"
 
+	"k8s.io/client-go/rest"
+
+	v1 "stockman.dev/stockman/api/v1"
 	"stockman.dev/stockman/internal/home"
 	"stockman.dev/stockman/internal/protocol"
 	"stockman.dev/stockman/internal/signin/login"
@@ -129,6 +135,9 @@ func TestSigningIn(t *testing.T) {
 		server.Run(t, "token", "revoke", name)
 		refusedWith(t, "has expired or been revoked")(robot.Try(t, "whoami"))
 	})
+	step(t, "the routes that give keys away refuse whoever lacks their right", func(t *testing.T) {
+		testPowerfulRoutes(t, server, url)
+	})
 	step(t, "logout", func(t *testing.T) {
 		child := ann.File(t, "token", ann.Run(t, "token", "create", "--group="))
 		robot.Run(t, loginWith("--token-file", child)...)
@@ -157,6 +166,35 @@ func TestSigningIn(t *testing.T) {
 			}
 		}
 	})
+}
+
+// testPowerfulRoutes gives each role in every namespace, which is the most that it can be.
+func testPowerfulRoutes(t *testing.T, server *rig.Site, url string) {
+	settings, err := server.Home.Settings()
+	rig.Must(t, err)
+	transport, err := rest.TransportFor(&rest.Config{TLSClientConfig: rest.TLSClientConfig{CAData: settings.CA}})
+	rig.Must(t, err)
+	forAdministrators := []string{protocol.RouteExport, protocol.RouteAdopt, protocol.RouteTakeOver, protocol.RouteServerBackup}
+	for role, routes := range map[string][]string{
+		v1.ManagerRole: forAdministrators,
+		v1.ViewerRole:  append([]string{protocol.RouteRecoveryKey, protocol.RouteRecoveryKeySaved, protocol.RouteVerify}, forAdministrators...),
+	} {
+		server.Run(t, "kubectl", "--", "create", "clusterrolebinding", "every-"+role, "--clusterrole="+role, "--user=robot:"+role)
+		token := strings.TrimSpace(server.Run(t, "token", "create", "--robot", role))
+		for _, route := range routes {
+			method, path, _ := strings.Cut(strings.NewReplacer("{namespace}", "team", "{name}", "prod").Replace(route), " ")
+			request, err := http.NewRequestWithContext(t.Context(), method, url+path, nil)
+			rig.Must(t, err)
+			request.Header.Set("Authorization", "Bearer "+token)
+			response, err := transport.RoundTrip(request)
+			rig.Must(t, err)
+			said, err := io.ReadAll(response.Body)
+			rig.Must(t, errors.Join(err, response.Body.Close()))
+			if response.StatusCode != http.StatusForbidden || !strings.Contains(string(said), "may not create") {
+				t.Errorf("%s gets %s from %s: %.200s", role, response.Status, route, said)
+			}
+		}
+	}
 }
 
 // testGrantWhileAway is all of access that needs no running cluster.
