@@ -44,6 +44,9 @@ func (a *Agent) end(why error) {
 	}
 }
 
+// Lost reports whether the tunnel has ended.
+func (a *Agent) Lost() bool { return a.ctx.Err() != nil || a.client.Err() != nil }
+
 // Report returns the latest report, which must not be changed, and why the last
 // blob did not arrive, if it did not.
 func (a *Agent) Report() (report *protocol.Report, sendProblem string) {

@@ -7,8 +7,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
-	"strings"
 
 	"filippo.io/age"
 	corev1 "k8s.io/api/core/v1"
@@ -21,21 +19,7 @@ import (
 	"stockman.dev/stockman/internal/backup/state"
 	"stockman.dev/stockman/internal/blob"
 	"stockman.dev/stockman/internal/hub"
-	"stockman.dev/stockman/internal/protocol"
 )
-
-// holder may have a copy of a snapshot. It is a bucket, or else a member.
-type holder struct {
-	bucket *protocol.Bucket
-	member member
-}
-
-func (h holder) String() string {
-	if h.bucket != nil {
-		return "s3://" + h.bucket.Name + "/" + h.bucket.Folder
-	}
-	return v1.MachineObject(h.member.name)
-}
 
 // Fetch opens and tries the snapshot that a Restore names, from the first copy that is
 // good. For mode All its spec has the Cluster's pools, backup and network, and has been
@@ -106,7 +90,6 @@ func (c *Controller) locate(ctx context.Context, cluster *v1.Cluster, restore *v
 			return "", nil, err
 		}
 		for _, m := range members {
-			m.agent, _ = c.Hub.Agent(m.id) // one that is no member at present still has its files
 			holders = append(holders, holder{member: m})
 		}
 		s3 = owner.Spec.SelfManaged.Backup.S3
@@ -144,72 +127,6 @@ func (c *Controller) keysToOpen(ctx context.Context, cluster *v1.Cluster, restor
 		return nil, cmp.Or(err, errors.New("the server has no recovery key for it; give your export, with --recovery-key or recoveryKeySecretRef"))
 	}
 	return []age.Identity{k.identity}, nil
-}
-
-// openAny fails with each distinct cause, and the holders that had it.
-func (c *Controller) openAny(ctx context.Context, holders []holder, id, name string, keys []age.Identity) (*backup.Opened, *state.State, error) {
-	var causes []string
-	having := map[string][]string{}
-	for _, h := range holders {
-		opened, sealed, err := c.open(ctx, h, id, name, keys)
-		if err == nil {
-			return opened, sealed, nil
-		}
-		cause := fmt.Sprintf("%.300s", err)
-		if strings.HasSuffix(cause, backup.ErrMissing.Error()) { // an agent's error is only text
-			continue
-		}
-		c.Log.Warn("cannot use a copy of a snapshot", "snapshot", name, "place", h.String(), "error", hub.Tame(cause))
-		if having[cause] = append(having[cause], h.String()); !slices.Contains(causes, cause) {
-			causes = append(causes, cause)
-		}
-	}
-	if len(causes) == 0 {
-		return nil, nil, errNowhere
-	}
-	for i, cause := range causes {
-		causes[i] = strings.Join(having[cause], ", ") + ": " + cause
-	}
-	return nil, nil, fmt.Errorf("no copy can be used: %s", strings.Join(causes, "; "))
-}
-
-// open tries one copy. The caller must remove what it returns.
-func (c *Controller) open(ctx context.Context, h holder, id, name string, keys []age.Identity) (*backup.Opened, *state.State, error) {
-	var source backup.Source
-	switch {
-	case h.bucket != nil:
-		bucket, err := backup.OpenBucket(*h.bucket)
-		if err != nil {
-			return nil, nil, err
-		}
-		defer bucket.Close()
-		source = bucket.Get
-	case h.member.agent != nil:
-		source = h.member.agent.SnapshotFile
-	default:
-		return nil, nil, errors.New("it cannot be asked")
-	}
-	select {
-	case c.trials <- struct{}{}:
-		defer func() { <-c.trials }()
-	case <-ctx.Done():
-		return nil, nil, ctx.Err()
-	}
-	stored, err := source.Download(ctx, name)
-	if err != nil {
-		return nil, nil, err
-	}
-	defer stored.Close()
-	opened, err := c.Programs.Open(ctx, c.Scratch, stored, id, name, keys)
-	if err != nil {
-		return nil, nil, err
-	}
-	sealed, err := state.Decode(opened.State, id)
-	if err != nil {
-		opened.Remove()
-		return nil, nil, err
-	}
-	return opened, sealed, nil
 }
 
 // admit holds what a mode takes from a snapshot to the rules for a Cluster.

@@ -5,7 +5,10 @@ package snapshot
 import (
 	"bytes"
 	"errors"
+	"io"
 	"log/slog"
+	"net"
+	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -29,9 +32,12 @@ import (
 	"stockman.dev/stockman/internal/backup/state"
 	"stockman.dev/stockman/internal/blob"
 	"stockman.dev/stockman/internal/engine"
+	"stockman.dev/stockman/internal/hub"
+	"stockman.dev/stockman/internal/logtail"
 	"stockman.dev/stockman/internal/protocol"
 	"stockman.dev/stockman/internal/record"
 	"stockman.dev/stockman/internal/testenv"
+	"stockman.dev/stockman/internal/tunnel"
 	"stockman.dev/stockman/test/s3"
 )
 
@@ -108,7 +114,7 @@ func (l *lab) controller(t *testing.T, kept *v1.Cluster, objects ...client.Objec
 	objects = append(objects, secret("s3", map[string][]byte{"accessKey": []byte(l.s3.AccessKey), "secretKey": []byte(l.s3.SecretKey)}))
 	store := fake.NewClientBuilder().WithScheme(scheme).WithObjects(objects...).
 		WithIndex(&v1.Machine{}, v1.ClusterNameField, func(client.Object) []string { return nil }).Build()
-	c := &Controller{Programs: backup.Programs{Etcd: l.kube, Etcdutl: l.kube}, Scratch: t.TempDir(), Log: slog.New(slog.DiscardHandler), cache: store, store: store, trials: make(chan struct{}, 1)}
+	c := &Controller{Hub: hub.New(), Programs: backup.Programs{Etcd: l.kube, Etcdutl: l.kube}, Scratch: t.TempDir(), Log: slog.New(slog.DiscardHandler), cache: store, store: store, trials: make(chan struct{}, 1)}
 	if kept != nil {
 		k, err := newKey(kept, l.record.ID)
 		must(t, err)
@@ -130,6 +136,7 @@ func TestFetch(t *testing.T) {
 	l := newLab(t)
 	t.Run("causes", l.testCauses)
 	t.Run("another copy", l.testAnotherCopy)
+	t.Run("a holder that comes back", l.testHolderComesBack)
 	t.Run("heirs", l.testHeirs)
 }
 
@@ -200,6 +207,36 @@ func (l *lab) testAnotherCopy(t *testing.T) {
 		!strings.Contains(err.Error(), "machine off: it cannot be asked; s3://etcd/bad: it is truncated") {
 		t.Errorf("with no good copy: %v", err)
 	}
+}
+
+// The only holder is away at first, and its first tunnel breaks in the middle of the file.
+func (l *lab) testHolderComesBack(t *testing.T) {
+	c, name := l.controller(t, nil), l.put(t, l.cluster("default", "prod", ""), 0, l.identity)
+	c.patience = awayLimit
+	object, err := l.s3.Client.GetObject(t.Context(), l.s3.Bucket, "fleet/"+l.record.ID+"/"+name+".tar", minio.GetObjectOptions{})
+	must(t, err)
+	file, err := io.ReadAll(object)
+	must(t, err)
+	connect := func(breaks bool) {
+		ours, theirs := net.Pipe()
+		agent := http.NewServeMux()
+		agent.HandleFunc(protocol.RouteReports, func(w http.ResponseWriter, r *http.Request) {
+			_, _ = io.WriteString(logtail.Flushing(w), "{}\n")
+			<-r.Context().Done()
+		})
+		agent.HandleFunc(protocol.RouteSnapshotFile, func(w http.ResponseWriter, _ *http.Request) {
+			if _, _ = logtail.Flushing(w).Write(file[:len(file)/2]); breaks {
+				_ = theirs.Close()
+			}
+			_, _ = w.Write(file[len(file)/2:])
+		})
+		go tunnel.Answer(t.Context(), theirs, agent)
+		_ = c.Hub.Serve(t.Context(), "m-1", ours, func() {})
+	}
+	go func() { connect(true); connect(false) }()
+	opened, _, err := c.openAny(t.Context(), []holder{{member: member{name: "only", id: "m-1"}}}, l.record.ID, name, []age.Identity{l.identity})
+	must(t, err)
+	opened.Remove()
 }
 
 func (l *lab) testHeirs(t *testing.T) {

@@ -59,6 +59,8 @@ type Controller struct {
 	// trials admits one at a time, since each takes a database's disk and memory.
 	trials         chan struct{}
 	plans, indexes controller.Waker
+	// patience is how long a fetch waits for a machine that is away.
+	patience time.Duration
 	// unsent holds why a cluster's plan has not arrived, and memories what has been
 	// listed of it, by its ID.
 	unsent, memories sync.Map
@@ -66,7 +68,7 @@ type Controller struct {
 
 // Add registers both loops.
 func (c *Controller) Add(ctx context.Context, m manager.Manager) error {
-	c.cache, c.store, c.trials = m.GetClient(), m.GetAPIReader(), make(chan struct{}, 1)
+	c.cache, c.store, c.trials, c.patience = m.GetClient(), m.GetAPIReader(), make(chan struct{}, 1), awayLimit
 	byID := func(id func(client.Object) string) handler.EventHandler {
 		return handler.EnqueueRequestsFromMapFunc(func(_ context.Context, o client.Object) []reconcile.Request {
 			if id(o) == "" {
