@@ -42,6 +42,9 @@ type kubeletConfig struct {
 	FailCgroupV1      *bool    `json:"failCgroupV1,omitempty"`
 	OOMScoreAdj       *int     `json:"oomScoreAdj,omitempty"`
 
+	// SerializeImagePulls is off, or one registry that does not answer would hold up every new pod.
+	SerializeImagePulls bool `json:"serializeImagePulls"`
+
 	ImageGCHighThresholdPercent int               `json:"imageGCHighThresholdPercent,omitempty"`
 	EvictionHard                map[string]string `json:"evictionHard,omitempty"`
 }
