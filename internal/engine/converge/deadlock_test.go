@@ -103,3 +103,16 @@ func TestARebootThatWasOrderedIsNotHeldForAnAPIServerThatWaitsForIt(t *testing.T
 		c.ended("reboot", v1.PhaseSucceeded)
 	})
 }
+
+func TestAPromotedMachineBringsTheAPIBackThoughItMustRestart(t *testing.T) {
+	forSeeds(t, 5, func(c cluster) {
+		c.create("e1 c2 w3")
+		c.PowerOff("c2")
+		c.Delete("c2")
+		c.SetArgs(protocol.Kubelet, tuned)
+		c.run(30)
+		c.SetRoles("w3", roles("cw")...)
+		c.settle()
+		c.equal("nodes", c.Nodes(), "e1 w3")
+	})
+}

@@ -342,3 +342,30 @@ func TestADeadMachineThatWakesInItsHooksQueuesForItsDrain(t *testing.T) {
 		c.equal("drained", did[engine.Drain](c), "ec1 w2")
 	})
 }
+
+func TestAMachineThatDiesInItsDrainAndWakesQueuesAgain(t *testing.T) {
+	forSeeds(t, 5, func(c cluster) {
+		c.SetStrategy(draining(v1.Drain{}))
+		c.create("ec1 w2")
+		c.Protect("ec1", true)
+		c.Protect("w2", true)
+		c.Delete("w2")
+		c.until("w2 is being drained", func() bool { return len(did[engine.Drain](c)) > 0 })
+		c.Strike = func(action engine.Action, _, _ *engine.Record) model.Crash {
+			if _, drains := action.Work.(engine.Drain); drains {
+				return model.RequestLost
+			}
+			return ""
+		}
+		c.PowerOff("w2")
+		c.SetArgs(protocol.Kubelet, tuned)
+		c.until("both are cordoned", func() bool { return len(c.Cordoned()) == 2 })
+		c.PowerOn("w2")
+		c.run(30)
+		c.Strike = nil
+		c.waitsFor("w2", engine.Queued, "drained after ec1")
+		c.Protect("ec1", false)
+		c.Protect("w2", false)
+		c.settle()
+	})
+}

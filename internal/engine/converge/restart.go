@@ -181,7 +181,12 @@ func (p *pass) cannotDrain(t target) bool {
 }
 
 func (p *pass) mayMendAPI(t target) bool {
-	return slices.ContainsFunc(t.restarts, serves) || p.mayHaveLostEtcd(t)
+	return slices.ContainsFunc(t.restarts, serves) || p.mayHaveLostEtcd(t) || t.startsAPI()
+}
+
+// startsAPI reports whether the machine is about to become a control plane.
+func (t target) startsAPI() bool {
+	return t.Report.Process(protocol.APIServer).Name == "" && t.runs(protocol.APIServer)
 }
 
 // mayHaveLostEtcd reports whether a machine's API server fails though etcd works. All the
@@ -226,7 +231,7 @@ func (p *pass) slotsWaitFor(t target) bool {
 	server := protocol.APIServer
 	if at := slices.IndexFunc(t.restarts, func(r protocol.ProcessReport) bool { return serves(r) && unready(r) }); at >= 0 {
 		server = t.restarts[at].Name
-	} else if !p.mayHaveLostEtcd(t) {
+	} else if !p.mayHaveLostEtcd(t) && !t.startsAPI() {
 		return false
 	}
 	return p.lastingOutage() && !slices.ContainsFunc(p.record.Slots, func(slot engine.Slot) bool {

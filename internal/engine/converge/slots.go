@@ -116,8 +116,8 @@ func (p *pass) repurpose(slot *engine.Slot, m *engine.Machine) bool {
 		return false // it must queue for the budget
 	case slot.Purpose != engine.ForRemoval:
 		p.begin(slot, engine.ForRemoval, removalReason)
-	case (slot.Stage == v1.StageCordon || slot.Stage == v1.StagePreDrainHooks) && m.Link == engine.LinkUp && p.ahead(m) != nil:
-		return false // it was dead when it passed the queue
+	case slot.Stage != v1.StageOut && slot.Stage != v1.StagePostDrainHooks && m.Link == engine.LinkUp && p.ahead(m) != nil:
+		return false // while it was dead it passed the queue, or another passed it
 	}
 	return true
 }
