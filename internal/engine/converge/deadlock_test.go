@@ -2,6 +2,7 @@ package converge_test
 
 import (
 	"slices"
+	"strings"
 	"testing"
 
 	v1 "stockman.dev/stockman/api/v1"
@@ -114,5 +115,25 @@ func TestAPromotedMachineBringsTheAPIBackThoughItMustRestart(t *testing.T) {
 		c.SetRoles("w3", roles("cw")...)
 		c.settle()
 		c.equal("nodes", c.Nodes(), "e1 w3")
+	})
+}
+
+func TestALostRebootDoesNotKeepADeadMemberInEtcd(t *testing.T) {
+	forSeeds(t, 3, func(c cluster) {
+		c.create("ec1 e2 e3")
+		c.Strike = func(action engine.Action, _, _ *engine.Record) model.Crash {
+			if strings.HasPrefix(action.Reason, "reboot") && len(c.Voters()) == 3 {
+				return model.RequestLost
+			}
+			return ""
+		}
+		c.Request("reboot", rebootOf("e2"))
+		c.untilOrdered("e2")
+		c.PowerOff("e3")
+		c.run(15)
+		c.Delete("e3")
+		c.settle()
+		c.ended("reboot", v1.PhaseSucceeded)
+		c.equal("restarts", c.Restarts(), "e2/reboot")
 	})
 }

@@ -24,6 +24,18 @@ func (p *pass) healthyVoters() int {
 	return n
 }
 
+// noVoterWorks is false while one has yet to be probed, as when its agent has just restarted.
+func (p *pass) noVoterWorks() bool {
+	return p.healthyVoters() == 0 && !slices.ContainsFunc(p.record.Etcd, func(voter engine.Peer) bool {
+		m := p.byID[voter.ID]
+		if !p.isUsable(m) {
+			return false
+		}
+		etcd := m.Report.Process(protocol.Etcd)
+		return etcd.State == protocol.Starting && etcd.Message == ""
+	})
+}
+
 // foundEtcd chooses the first members, all together, and reports whether there
 // are any.
 func (p *pass) foundEtcd() bool {

@@ -251,8 +251,8 @@ func (p *pass) etcdCanPause(t target) bool {
 	switch voters := len(p.record.Etcd); {
 	case !engine.Has(p.record.Etcd, t.ID):
 		// A learner, which may have been promoted unseen.
-		return p.healthyVoters() == 0 || p.dependableVoters("") >= min(quorum(voters+1), voters) || p.surelyLearns(t.ID)
-	case p.healthyVoters() == 0:
+		return p.noVoterWorks() || p.dependableVoters("") >= min(quorum(voters+1), voters) || p.surelyLearns(t.ID)
+	case p.noVoterWorks():
 		return true // there is no quorum to keep
 	case change != nil && (change.Leaving || change.Admitted) && own.State == protocol.Ready:
 		return false // the number of voters may be changing as we count

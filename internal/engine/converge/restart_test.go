@@ -176,3 +176,16 @@ func TestASettledClusterIsQuiet(t *testing.T) {
 		})
 	})
 }
+
+func TestAMemberThatHasYetToBeProbedIsNotTakenForDead(t *testing.T) {
+	forSeeds(t, 10, func(c cluster) {
+		c.create("e1 e2 ec3")
+		c.PowerOff("e1")
+		c.Partition("e2", true)
+		c.run(15)
+		c.SetArgs(protocol.Etcd, tuned)
+		c.RestartAgent("ec3")
+		c.run(15)
+		c.equal("restarts", c.Restarts(), "")
+	})
+}

@@ -96,6 +96,11 @@ func (p *pass) rebootOperation() *engine.Cursor {
 // that a host may be obeying is never taken back, so that it keeps its slot.
 func (p *pass) tendReboots() {
 	r, wanted := &p.record.Rolling, p.rebootOperation() != nil || p.record.HasParked(v1.OperationReboot)
+	for _, slot := range p.record.Slots {
+		if m := p.byID[slot.Machine]; r.Reboots[slot.Machine] != 0 && p.isUsable(m) && m.Report.Epoch < slot.Epoch && !p.young(slot) {
+			p.requeueReboot(m) // it was lost, and something now keeps it from being repeated
+		}
+	}
 	if r.Unbooted = slices.DeleteFunc(r.Unbooted, func(id string) bool { return !wanted || !inService(p.byID[id]) }); len(r.Unbooted) == 0 {
 		r.Unbooted = nil
 	}
@@ -117,8 +122,8 @@ func (p *pass) tendReboots() {
 	}
 }
 
-// requeueReboot takes back the order of a machine that a reset has stopped, since the reset
-// has ended its slot. If the host never obeyed, it takes its turn again.
+// requeueReboot takes back an order that can no longer arrive, or that a reset has overtaken.
+// If the host never obeyed, it takes its turn again.
 func (p *pass) requeueReboot(m *engine.Machine) {
 	r, boot := &p.record.Rolling, m.Report.Rebooting
 	if from, ordered := r.Reboots[m.ID]; ordered && from == boot.Boot && !boot.Due {

@@ -100,7 +100,7 @@ func (w *World) RestartAgent(name string) {
 		m.agentAt, m.members, m.node, m.system = w.tick+w.within(3), nil, nil, nil
 		m.past.task, m.refused, m.external = nil, nil, nil
 		for _, p := range m.processes {
-			p.probed, p.exits = false, 0
+			p.probed, p.looked, p.exits = false, false, 0
 		}
 		if m.Link == engine.LinkUp {
 			w.setLink(m, engine.LinkDown)

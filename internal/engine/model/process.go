@@ -46,9 +46,9 @@ type process struct {
 	exits int
 	cause string
 	// healthyFor counts the ticks in a row in which it has worked, and probed is
-	// what its agent last saw of that.
-	healthyFor     int
-	worked, probed bool
+	// what its agent last saw of that, if it has looked.
+	healthyFor             int
+	worked, probed, looked bool
 	// registered is set once a kubelet has made its Node, which it does only once.
 	registered bool
 	// minor is that of its Kubernetes, once it has been asked for.
@@ -61,6 +61,8 @@ func (p *process) reported() (protocol.ProcessState, string) {
 		return protocol.Failing, p.cause
 	case !p.running:
 		return protocol.Waiting, ""
+	case !p.probed && p.looked:
+		return protocol.Starting, "no answer"
 	case !p.probed:
 		return protocol.Starting, ""
 	}
@@ -111,7 +113,7 @@ func (w *World) supervise(m *machine, onHistory bool) {
 			w.start(m, p, wanted)
 		}
 		if !p.probed || (w.tick+m.serial)%pollEvery == 0 {
-			p.probed = p.healthyFor > 0
+			p.probed, p.looked = p.healthyFor > 0, true
 		}
 		if p.healthyFor >= steadyAfter {
 			p.exits = 0
