@@ -122,6 +122,9 @@ func (w *World) violate(g Guarantee, detail string, args ...any) {
 
 func (w *World) recent(tick int) bool { return tick > 0 && w.tick-tick <= notice }
 
+// wasFull reports whether etcd refuses writes, or did too recently for anyone to know better.
+func (w *World) wasFull() bool { return w.Full() || w.recent(w.judge.fullAt) }
+
 // dependable reports whether the engine may count on a member: it is alive and
 // has not been told to stop, or it died too recently for anyone to know.
 func (w *World) dependable(m *member) bool {
@@ -242,7 +245,7 @@ func (w *World) checkBudget(m *machine) {
 		return len(other.conduct.out) > 0 || n != nil && n.ours && slot.Purpose != engine.ForUser && (slot.Machine != "" || !w.tidyingUp())
 	}
 	others := w.names(func(other *machine) bool { return other != m && isOut(other) })
-	if len(others) >= w.allowance(m) && !isOut(m) && w.judge.noAPIFor < outageAfter && !w.Full() && !w.recent(w.judge.fullAt) {
+	if len(others) >= w.allowance(m) && !isOut(m) && w.judge.noAPIFor < outageAfter && !w.wasFull() {
 		w.violate(Budget, "%s was taken out while %v was out", m.Name, others)
 	}
 }
@@ -318,7 +321,10 @@ func (w *World) checkTick() {
 	judged := last != nil && !w.forgotten && !last.Frozen()
 	streak(&w.judge.settledFor, amiss == "")
 	w.checkIndependent()
-	streak(&w.judge.noAPIFor, !slices.ContainsFunc(w.machines, func(m *machine) bool {
+	// A server that has yet to hear from a machine saves nothing, not even the end of an outage.
+	unseen := w.judge.noAPIFor > 0 && w.record != nil && !w.record.Outage.IsZero() &&
+		slices.ContainsFunc(w.machines, func(m *machine) bool { return m.ID != "" && m.Link == engine.LinkUnknown })
+	streak(&w.judge.noAPIFor, unseen || !slices.ContainsFunc(w.machines, func(m *machine) bool {
 		p := m.process(protocol.APIServer)
 		// One that has been relieved may run on, but no new config leads to it.
 		relieved := w.record != nil && !engine.Has(w.record.APIs, m.ID) && (m.Deleting || m.conduct.demoted)

@@ -196,7 +196,7 @@ func (w *World) checkDrained(m *machine) {
 	r, _ := w.rollout(m)
 	asked := r.Drain.Enabled != nil && *r.Drain.Enabled && len(w.machines) > 1 || r.Drain.Enabled == nil && m.Deleting
 	if n := w.nodes[m.NodeName]; asked && n != nil && (n.emptyAt == 0 || w.tick < n.emptyAt) && !m.conduct.stillOut &&
-		!m.Forced && !m.conduct.excused && !r.Drain.IgnoreErrors && !m.conduct.upset && w.holdsData() && !w.Full() && w.judge.noAPIFor < outageAfter {
+		!m.Forced && !m.conduct.excused && !r.Drain.IgnoreErrors && !m.conduct.upset && w.holdsData() && !w.wasFull() && w.judge.noAPIFor < outageAfter {
 		w.violate(Budget, "%s was taken out with its pods on it", m.Name)
 	}
 }

@@ -136,7 +136,7 @@ func (w *World) checkRoll(m *machine, next *config) {
 	others := w.names(func(other *machine) bool { return other != m && other.rolling.out && !other.Deleting })
 	// One that was cordoned under an earlier strategy is out already.
 	earlier := m.conduct.upset && w.nodes[m.NodeName] != nil && w.nodes[m.NodeName].ours
-	if len(others) >= w.allowance(m) && !m.conduct.stillOut && !earlier && w.judge.noAPIFor < outageAfter && !w.Full() {
+	if len(others) >= w.allowance(m) && !m.conduct.stillOut && !earlier && w.judge.noAPIFor < outageAfter && !w.wasFull() {
 		w.violate(Budget, "%s was rebooted while %v was not back", m.Name, others)
 	}
 	if m.member != nil && w.alive(m.member) {
