@@ -24,7 +24,7 @@ import (
 
 var (
 	focus = flag.String("focus", "", "run only the conformance tests whose names match this regular expression")
-	procs = flag.Int("procs", 12, "how many of the parallel tests run at once")
+	procs = flag.Int("procs", 8, "how many of the parallel tests run at once")
 )
 
 func TestMain(m *testing.M) { os.Exit(testenv.Isolated(m)) }
