@@ -6,6 +6,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/prometheus/client_golang/prometheus/promhttp"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -33,16 +34,12 @@ type pass struct {
 // answerLimit is for the start of an answer, and outlasts an admission webhook's.
 const answerLimit = 45 * time.Second
 
-type roundTripper func(*http.Request) (*http.Response, error)
-
-func (f roundTripper) RoundTrip(request *http.Request) (*http.Response, error) { return f(request) }
-
 // open ties every request to life, since Helm and discovery pass no context of their own.
 func (p *pass) open(life context.Context, config *rest.Config) (err error) {
 	p.config = rest.CopyConfig(config)
 	p.config.WarningHandler, p.config.ContentType = rest.NoWarnings{}, runtime.ContentTypeJSON
 	p.config.Wrap(func(next http.RoundTripper) http.RoundTripper {
-		return roundTripper(func(request *http.Request) (*http.Response, error) {
+		return promhttp.RoundTripperFunc(func(request *http.Request) (*http.Response, error) {
 			ctx, cancel := context.WithCancel(request.Context())
 			if context.AfterFunc(life, cancel); life.Err() != nil {
 				cancel()

@@ -4,7 +4,6 @@ import (
 	"encoding/pem"
 	"errors"
 	"fmt"
-	"log/slog"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -14,7 +13,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/go-logr/logr"
 	rbacv1 "k8s.io/api/rbac/v1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -24,7 +22,6 @@ import (
 	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/yaml"
 
 	"stockman.dev/stockman/api/crds"
@@ -33,10 +30,9 @@ import (
 	"stockman.dev/stockman/internal/dialect"
 	"stockman.dev/stockman/internal/dialect/all"
 	"stockman.dev/stockman/internal/dialect/capi"
-	"stockman.dev/stockman/internal/home"
 	"stockman.dev/stockman/internal/store"
 	"stockman.dev/stockman/internal/testenv"
-	"stockman.dev/stockman/internal/testenv/kubebin"
+	"stockman.dev/stockman/internal/testenv/teststore"
 )
 
 func TestMain(m *testing.M) { os.Exit(testenv.Isolated(m)) }
@@ -54,12 +50,7 @@ type rig struct {
 func (r *rig) HandleWarningHeader(_ int, _, text string) { r.warnings = append(r.warnings, text) }
 
 func newRig(t *testing.T) *rig {
-	testenv.NeedRoot(t)
-	ctrllog.SetLogger(logr.Discard())
-	r, dir := &rig{T: t}, home.Dir(t.TempDir())
-	s, err := store.Start(t.Context(), dir, 7443, kubebin.Pin(t, dir.Blobs()), slog.New(slog.DiscardHandler))
-	r.must(err)
-	t.Cleanup(func() { r.must(s.Stop()) })
+	r, s := &rig{T: t}, teststore.Start(t)
 	reader := r.connect(s.Config)
 	r.config = rest.CopyConfig(s.Config)
 	r.config.WarningHandler = r

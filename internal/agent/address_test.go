@@ -20,7 +20,7 @@ func TestTheIPv6AddressIsALastingOneAndStays(t *testing.T) {
 		{"ip address delete 2001:db8::9/64 dev lan", "2001:db8::3"},
 		{"ip link delete lan", ""},
 	} {
-		must(t, exec.Command("sh", "-ec", step.script).Run())
+		testenv.Must(t, exec.Command("sh", "-ec", step.script).Run())
 		if got := findAddress6(dir, "198.51.100.9"); got != step.want {
 			t.Errorf("after %q: got %q, want %q", step.script, got, step.want)
 		}

@@ -35,18 +35,11 @@ import (
 // here need a network of their own.
 func TestMain(m *testing.M) { os.Exit(testenv.Isolated(m)) }
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 func startSession(t *testing.T, dir string) (agent *hub.Agent) {
 	testenv.NeedRoot(t)
 	log := slog.New(slog.DiscardHandler)
 	m, err := startMachine(t.Context(), dir, log)
-	must(t, err)
+	testenv.Must(t, err)
 	t.Cleanup(m.node.Wait)
 	near, far := net.Pipe()
 	h := hub.New()
@@ -62,15 +55,15 @@ func startSession(t *testing.T, dir string) (agent *hub.Agent) {
 func TestServerReachesTheAPIAndNoImpostor(t *testing.T) {
 	const port = 7443
 	agent := startSession(t, t.TempDir())
-	must(t, agent.Order(t.Context(), protocol.RouteConfig, protocol.NodeConfig{Format: protocol.ConfigFormat, Cluster: "c", APIPort: port}))
+	testenv.Must(t, agent.Order(t.Context(), protocol.RouteConfig, protocol.NodeConfig{Format: protocol.ConfigFormat, Cluster: "c", APIPort: port}))
 	call := func(ca pki.Pair) (string, error) {
 		config, done, err := reach.Config(&engine.Record{Keys: map[engine.KeyUse]engine.Ring{engine.ClusterCA: {{Pair: ca}}}}, agent)
-		must(t, err)
+		testenv.Must(t, err)
 		defer done()
 		ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 		defer cancel()
 		request, err := http.NewRequestWithContext(ctx, http.MethodGet, config.Host, nil)
-		must(t, err)
+		testenv.Must(t, err)
 		response, err := config.Transport.RoundTrip(request)
 		if err != nil {
 			return "", err
@@ -81,17 +74,17 @@ func TestServerReachesTheAPIAndNoImpostor(t *testing.T) {
 	}
 	ca, err := pki.NewCA("cluster", time.Now())
 	other, otherErr := pki.NewCA("other", time.Now())
-	must(t, errors.Join(err, otherErr))
+	testenv.Must(t, errors.Join(err, otherErr))
 	if _, err := call(ca); err == nil || !strings.Contains(err.Error(), "connection refused") {
 		t.Errorf("with no API server: %v", err)
 	}
 
 	pair, err := ca.Issue(pki.Request{Hosts: []string{"kubernetes.default"}, Life: time.Hour}, time.Now())
-	must(t, err)
+	testenv.Must(t, err)
 	cert, err := pair.TLS()
 	roots, rootsErr := pki.Pool(ca.Cert)
 	listener, listenErr := net.Listen("tcp", fmt.Sprint("127.0.0.1:", port))
-	must(t, errors.Join(err, rootsErr, listenErr))
+	testenv.Must(t, errors.Join(err, rootsErr, listenErr))
 	const padding = 3 << 20 // several windows of flow control
 	api := &httptest.Server{
 		Listener: listener, TLS: &tls.Config{Certificates: []tls.Certificate{cert}, ClientCAs: roots, ClientAuth: tls.RequireAndVerifyClientCert},
@@ -113,7 +106,7 @@ func TestKernelSettingIsMadeOrExplained(t *testing.T) {
 	agent := startSession(t, t.TempDir())
 	const setting = "net/ipv4/ip_default_ttl" // each network namespace has its own
 	for epoch, c := range []struct{ name, problem string }{{"net/ipv4/no_such_setting", "no_such_setting"}, {setting, ""}} {
-		must(t, agent.Order(t.Context(), protocol.RouteConfig, protocol.NodeConfig{
+		testenv.Must(t, agent.Order(t.Context(), protocol.RouteConfig, protocol.NodeConfig{
 			Format: protocol.ConfigFormat, Cluster: "c", Epoch: int64(epoch), Sysctls: map[string]string{c.name: "77"},
 		}))
 		testenv.Eventually(t, time.Minute, c.name, func() error {
@@ -129,14 +122,14 @@ func TestKernelSettingIsMadeOrExplained(t *testing.T) {
 func TestFullDiskIsNamedAndMended(t *testing.T) {
 	testenv.NeedRoot(t)
 	dir, source := t.TempDir(), filepath.Join(t.TempDir(), "program")
-	must(t, unix.Mount("tmpfs", dir, "tmpfs", 0, "size=3m"))
-	t.Cleanup(func() { must(t, unix.Unmount(dir, unix.MNT_DETACH)) })
+	testenv.Must(t, unix.Mount("tmpfs", dir, "tmpfs", 0, "size=3m"))
+	t.Cleanup(func() { testenv.Must(t, unix.Unmount(dir, unix.MNT_DETACH)) })
 	content := make([]byte, 2<<20)
-	must(t, errors.Join(os.WriteFile(source, content, 0o600), os.WriteFile(dir+"/filler", content, 0o600)))
+	testenv.Must(t, errors.Join(os.WriteFile(source, content, 0o600), os.WriteFile(dir+"/filler", content, 0o600)))
 	digest, err := blob.FileDigest(source)
-	must(t, err)
+	testenv.Must(t, err)
 	agent := startSession(t, dir)
-	must(t, agent.Order(t.Context(), protocol.RouteConfig, protocol.NodeConfig{
+	testenv.Must(t, agent.Order(t.Context(), protocol.RouteConfig, protocol.NodeConfig{
 		Format: protocol.ConfigFormat, Cluster: "c", Programs: map[string]string{"p": digest},
 	}))
 	sendUntil := func(missing int, want string) {
@@ -153,18 +146,18 @@ func TestFullDiskIsNamedAndMended(t *testing.T) {
 	if left, err := os.ReadDir(dir + "/blobs"); err != nil || len(left) > 0 {
 		t.Errorf("it kept %v of the failed transfer (%v)", left, err)
 	}
-	must(t, os.Remove(dir+"/filler"))
+	testenv.Must(t, os.Remove(dir+"/filler"))
 	sendUntil(0, "")
 }
 
 func TestOwnLogIsRotatedAndServed(t *testing.T) {
 	dir := t.TempDir()
 	agent, log := startSession(t, dir), OpenLog(dir)
-	t.Cleanup(func() { must(t, debug.SetCrashOutput(nil, debug.CrashOptions{})) })
+	t.Cleanup(func() { testenv.Must(t, debug.SetCrashOutput(nil, debug.CrashOptions{})) })
 	fmt.Fprintln(log, strings.Repeat("o", maxLog))
 	fmt.Fprintln(log, "new")
 	body, err := agent.Log(t.Context(), nil)
-	must(t, err)
+	testenv.Must(t, err)
 	defer body.Close()
 	if text, err := io.ReadAll(body); err != nil || string(text) != "new\n" || !exists(dir+"/logs/agent.log.1") {
 		t.Errorf("got %.20q, %v", text, err)

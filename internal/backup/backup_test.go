@@ -17,18 +17,12 @@ import (
 	"github.com/klauspost/compress/zstd"
 
 	"stockman.dev/stockman/internal/protocol"
+	"stockman.dev/stockman/internal/testenv"
 )
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
 
 func newKey(t *testing.T) *age.X25519Identity {
 	key, err := age.GenerateX25519Identity()
-	must(t, err)
+	testenv.Must(t, err)
 	return key
 }
 
@@ -39,7 +33,7 @@ func planFor(t *testing.T, state string, keys ...*age.X25519Identity) protocol.B
 	}
 	var err error
 	plan.State, err = Seal([]byte(state), plan.Recipients)
-	must(t, err)
+	testenv.Must(t, err)
 	return plan
 }
 
@@ -48,10 +42,10 @@ func TestFile(t *testing.T) {
 	plan, name := planFor(t, "the state", key, second), NewName("prod", time.Now(), Ordered)
 	database := append(make([]byte, 200_000), bytes.Repeat([]byte("in the clear"), 10_000)...)
 	_, _ = rand.Read(database[:200_000])
-	must(t, os.WriteFile(filepath.Join(dir, "db"), database, 0o600))
-	must(t, Write(dir, protocol.SnapshotHeader{Name: name, Reason: strings.Repeat("<", 5000)}, &plan, filepath.Join(dir, "db")))
+	testenv.Must(t, os.WriteFile(filepath.Join(dir, "db"), database, 0o600))
+	testenv.Must(t, Write(dir, protocol.SnapshotHeader{Name: name, Reason: strings.Repeat("<", 5000)}, &plan, filepath.Join(dir, "db")))
 	file, err := os.ReadFile(filepath.Join(dir, name+extension))
-	must(t, err)
+	testenv.Must(t, err)
 	if len(file) > 220_000 || bytes.Contains(file, []byte("in the clear")) || bytes.Contains(file, []byte("the state")) {
 		t.Errorf("its %d bytes are not compressed, or not encrypted", len(file))
 	}
@@ -101,9 +95,9 @@ func TestFile(t *testing.T) {
 			}
 		}
 		plain, err := age.Decrypt(entries, key)
-		must(t, err)
+		testenv.Must(t, err)
 		unpacked, err := zstd.NewReader(plain)
-		must(t, err)
+		testenv.Must(t, err)
 		defer unpacked.Close()
 		got, err := io.ReadAll(unpacked)
 		if _, end := entries.Next(); err != nil || !bytes.Equal(got, database) || !errors.Is(end, io.EOF) {
@@ -135,7 +129,7 @@ func TestSchedule(t *testing.T) {
 	from := time.Date(2026, 3, 1, 7, 10, 0, 0, time.FixedZone("", 3600))
 	for text, want := range map[string]string{"0 */6 * * *": "12:00", "@daily": "00:00", "@every 20m": "06:20"} {
 		schedule, err := ParseSchedule(text)
-		if must(t, err); schedule.Next(from).UTC().Format("15:04") != want {
+		if testenv.Must(t, err); schedule.Next(from).UTC().Format("15:04") != want {
 			t.Errorf("%s: next is %v, want %s UTC", text, schedule.Next(from).UTC(), want)
 		}
 	}

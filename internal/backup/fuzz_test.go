@@ -14,14 +14,15 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"stockman.dev/stockman/internal/protocol"
+	"stockman.dev/stockman/internal/testenv"
 )
 
 func TestAKeyReadsHoweverItWasSaved(t *testing.T) {
 	key, err := age.GenerateX25519Identity()
-	must(t, err)
+	testenv.Must(t, err)
 	text := "# a comment\r\n" + key.String() + " \r\n"
 	wide, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(text)
-	must(t, err)
+	testenv.Must(t, err)
 	for _, saved := range []string{text, "\ufeff" + text, wide, "  " + key.String()} {
 		if keys, err := ParseKeys(saved); err != nil || keys[0].(*age.X25519Identity).String() != key.String() {
 			t.Errorf("%.20q: %v", saved, err)

@@ -48,7 +48,7 @@ type lab struct {
 func newLab(t *testing.T) *lab {
 	testenv.NeedRoot(t)
 	kube, err := filepath.Abs("../../bin/stockman-kube")
-	must(t, err)
+	testenv.Must(t, err)
 	etcd := exec.Command(kube, "etcd", "--data-dir="+t.TempDir(), "--listen-client-urls="+etcdURL, "--advertise-client-urls="+etcdURL, "--unsafe-no-fsync")
 	if err := etcd.Start(); err != nil {
 		t.Fatalf(`%v: use "make test"`, err)
@@ -56,11 +56,11 @@ func newLab(t *testing.T) *lab {
 	t.Cleanup(func() { _, _ = etcd.Process.Kill(), etcd.Wait() })
 	l := &lab{programs: Programs{Etcd: kube, Etcdutl: kube}, s3: s3.Start(t, "127.0.0.1"), key: newKey(t)}
 	l.etcd, err = clientv3.New(clientv3.Config{Endpoints: []string{etcdURL}, Logger: zap.NewNop()})
-	must(t, err)
+	testenv.Must(t, err)
 	t.Cleanup(func() { _ = l.etcd.Close() })
 	for i := range 20 {
 		_, err := l.etcd.Put(t.Context(), fmt.Sprint("/registry/", i), rand.Text())
-		must(t, err)
+		testenv.Must(t, err)
 	}
 	return l
 }
@@ -98,7 +98,7 @@ func (m *machine) report() (r protocol.Report) {
 
 func (m *machine) order(t *testing.T, id string, epoch int64) (result protocol.SnapshotResult) {
 	t.Helper()
-	must(t, m.Order(t.Context(), protocol.SnapshotTask{Cluster: "c-1", Epoch: epoch, ID: id, Reason: "a test"}))
+	testenv.Must(t, m.Order(t.Context(), protocol.SnapshotTask{Cluster: "c-1", Epoch: epoch, ID: id, Reason: "a test"}))
 	testenv.Eventually(t, patience, "the task to end", func() error {
 		if result = *m.report().Snapshot; result.Name+result.Problem == "" {
 			return errors.New("it is under way")
@@ -120,10 +120,10 @@ func (m *machine) files() (names []string) {
 func listed(t *testing.T, place *protocol.Bucket) (names []string) {
 	t.Helper()
 	bucket, err := OpenBucket(*place)
-	must(t, err)
+	testenv.Must(t, err)
 	defer bucket.Close()
 	list, _, err := bucket.List(t.Context(), "c-1", nil)
-	must(t, err)
+	testenv.Must(t, err)
 	for _, s := range list {
 		names = append(names, s.Name+s.Problem)
 	}
@@ -133,10 +133,10 @@ func listed(t *testing.T, place *protocol.Bucket) (names []string) {
 func (l *lab) verify(t *testing.T, m *machine, name string) *Opened {
 	t.Helper()
 	file, err := m.Open(name)
-	must(t, err)
+	testenv.Must(t, err)
 	defer file.Close()
 	checked, err := l.programs.Open(t.Context(), t.TempDir(), file, "c-1", name, []age.Identity{l.key})
-	must(t, err)
+	testenv.Must(t, err)
 	return checked
 }
 
@@ -161,9 +161,9 @@ func TestKeeper(t *testing.T) {
 func (l *lab) testCopies(t *testing.T) {
 	m, plan := l.machine(t, t.TempDir(), l.programs), planFor(t, "state", l.key)
 	plan.Retention, plan.Bucket = 1, l.bucket("a folder/c-1", 2)
-	must(t, m.SetPlan(t.Context(), plan))
+	testenv.Must(t, m.SetPlan(t.Context(), plan))
 	_, err := l.s3.Client.PutObject(t.Context(), l.s3.Bucket, "a folder/c-1/notes.tar", strings.NewReader("x"), 1, minio.PutObjectOptions{})
-	must(t, err)
+	testenv.Must(t, err)
 	var names []string
 	for _, id := range []string{"one", "two", "three"} {
 		result := m.order(t, id, 1)
@@ -172,7 +172,7 @@ func (l *lab) testCopies(t *testing.T) {
 		}
 	}
 	m.stop()
-	must(t, os.MkdirAll(filepath.Join(Folder(m.Dir), "partial-1", "data"), 0o700))
+	testenv.Must(t, os.MkdirAll(filepath.Join(Folder(m.Dir), "partial-1", "data"), 0o700))
 	m = l.machine(t, m.Dir, l.programs)
 	if again := m.order(t, "three", 1); again.Name != names[2] {
 		t.Errorf("after a restart the same task gives %v, want %s", again, names[2])
@@ -181,19 +181,19 @@ func (l *lab) testCopies(t *testing.T) {
 		t.Errorf("of %v the machine has %v, and the bucket %v", names, local, remote)
 	}
 	_, err = l.s3.Client.StatObject(t.Context(), l.s3.Bucket, "a folder/c-1/notes.tar", minio.StatObjectOptions{})
-	must(t, err)
+	testenv.Must(t, err)
 
 	bucket, err := OpenBucket(*plan.Bucket)
-	must(t, err)
+	testenv.Must(t, err)
 	defer bucket.Close()
 	if _, err := bucket.Get(t.Context(), names[0]); !errors.Is(err, ErrMissing) {
 		t.Errorf("an expired one: %v", err)
 	}
 	stored, err := bucket.Get(t.Context(), names[1])
-	must(t, err)
+	testenv.Must(t, err)
 	defer stored.Close()
 	checked, err := l.programs.Open(t.Context(), t.TempDir(), stored, "c-1", names[1], []age.Identity{l.key})
-	if must(t, err); string(checked.State) != "state" || checked.Keys < 20 || checked.Revision != checked.Header.Revision {
+	if testenv.Must(t, err); string(checked.State) != "state" || checked.Keys < 20 || checked.Revision != checked.Header.Revision {
 		t.Errorf("from the bucket: %+v", checked)
 	}
 	if _, err := m.Open("../backup"); !errors.Is(err, ErrMissing) {
@@ -203,7 +203,7 @@ func (l *lab) testCopies(t *testing.T) {
 
 func (l *lab) testKeys(t *testing.T) {
 	m, old, next := l.machine(t, t.TempDir(), l.programs), planFor(t, "old keys", l.key), planFor(t, "new keys", l.key)
-	must(t, m.SetPlan(t.Context(), old))
+	testenv.Must(t, m.SetPlan(t.Context(), old))
 	wantText(t, m.order(t, "ahead of the plan", 2).Problem, "present keys")
 	m.epoch.Store(2)
 	wantText(t, m.Order(t.Context(), protocol.SnapshotTask{Cluster: "c-1", Epoch: 1, ID: "x"}), "older")
@@ -212,13 +212,13 @@ func (l *lab) testKeys(t *testing.T) {
 
 	m.scheduled(time.Unix(1, 0))
 	list, err := m.List()
-	if must(t, err); len(list) != 1 || list[0].Warning == "" {
+	if testenv.Must(t, err); len(list) != 1 || list[0].Warning == "" {
 		t.Errorf("a scheduled one with no current plan: %+v", list)
 	}
 
 	m.planPatience, next.Epoch = patience, 2
-	must(t, m.Order(t.Context(), protocol.SnapshotTask{Cluster: "c-1", Epoch: 2, ID: "waits"}))
-	must(t, m.SetPlan(t.Context(), next))
+	testenv.Must(t, m.Order(t.Context(), protocol.SnapshotTask{Cluster: "c-1", Epoch: 2, ID: "waits"}))
+	testenv.Must(t, m.SetPlan(t.Context(), next))
 	if checked := l.verify(t, m, m.order(t, "waits", 2).Name); string(checked.State) != "new keys" || checked.Header.Warning != "" {
 		t.Errorf("it carries %s: %s", checked.State, checked.Header.Warning)
 	}
@@ -248,16 +248,16 @@ func (l *lab) testBadBucket(t *testing.T) {
 	unverified := l.bucket("bad", 5)
 	unverified.CA, unverified.Unverified = "", true
 	reached, unreached := OpenBucket(*unverified)
-	must(t, unreached)
+	testenv.Must(t, unreached)
 	_, _, unreached = reached.List(t.Context(), "c-1", nil)
-	must(t, unreached)
+	testenv.Must(t, unreached)
 
 	plan.Bucket = l.bucket("bad", 5)
 	plan.Bucket.Name = "later"
-	must(t, m.SetPlan(t.Context(), plan))
+	testenv.Must(t, m.SetPlan(t.Context(), plan))
 	wantText(t, m.order(t, "one", 1).Problem, "bucket later at "+l.s3.Endpoint+": it answers NoSuchBucket")
 	wantText(t, m.report().Backup.Problem, "NoSuchBucket")
-	must(t, l.s3.Client.MakeBucket(t.Context(), "later", minio.MakeBucketOptions{}))
+	testenv.Must(t, l.s3.Client.MakeBucket(t.Context(), "later", minio.MakeBucketOptions{}))
 	testenv.Eventually(t, patience, "the upload to be tried again", func() error {
 		if got := listed(t, plan.Bucket); len(got) != 1 || !slices.Equal(got, m.files()) || m.report().Backup.Problem != "" {
 			return fmt.Errorf("the bucket has %v; %s", got, m.report().Backup.Problem)
@@ -268,16 +268,16 @@ func (l *lab) testBadBucket(t *testing.T) {
 
 func (l *lab) testFullDisk(t *testing.T) {
 	dir := t.TempDir()
-	must(t, unix.Mount("tmpfs", dir, "tmpfs", 0, "size=1m"))
-	t.Cleanup(func() { must(t, unix.Unmount(dir, unix.MNT_DETACH)) })
+	testenv.Must(t, unix.Mount("tmpfs", dir, "tmpfs", 0, "size=1m"))
+	t.Cleanup(func() { testenv.Must(t, unix.Unmount(dir, unix.MNT_DETACH)) })
 	m, plan := l.machine(t, dir, l.programs), planFor(t, "state", l.key)
-	must(t, m.SetPlan(t.Context(), plan))
+	testenv.Must(t, m.SetPlan(t.Context(), plan))
 	wantText(t, m.order(t, "one", 1).Problem, "is too full")
 
 	// It may also fill after that check.
 	database, noise := filepath.Join(t.TempDir(), "db"), make([]byte, 4<<20)
 	_, _ = rand.Read(noise)
-	must(t, os.WriteFile(database, noise, 0o600))
+	testenv.Must(t, os.WriteFile(database, noise, 0o600))
 	if err := Write(Folder(dir), protocol.SnapshotHeader{Name: NewName("prod", time.Now(), Ordered)}, &plan, database); !errors.Is(err, syscall.ENOSPC) || len(m.files()) > 0 {
 		t.Errorf("got %v, and %v is left", err, m.files())
 	}
@@ -286,22 +286,22 @@ func (l *lab) testFullDisk(t *testing.T) {
 func (l *lab) testTimeout(t *testing.T) {
 	m, plan := l.machine(t, t.TempDir(), l.programs), planFor(t, "state", l.key)
 	plan.Timeout = time.Nanosecond
-	must(t, m.SetPlan(t.Context(), plan))
+	testenv.Must(t, m.SetPlan(t.Context(), plan))
 	wantText(t, m.order(t, "one", 1).Problem, "raise backup.timeout")
 }
 
 func (l *lab) testFailedTrial(t *testing.T) {
 	m := l.machine(t, t.TempDir(), Programs{Etcd: "/bin/false", Etcdutl: l.programs.Etcdutl})
-	must(t, m.SetPlan(t.Context(), planFor(t, "state", l.key)))
+	testenv.Must(t, m.SetPlan(t.Context(), planFor(t, "state", l.key)))
 	if wantText(t, m.order(t, "one", 1).Problem, "failed its trial: a scratch etcd does not start"); len(m.files()) > 0 {
 		t.Errorf("%v is left", m.files())
 	}
 	database := filepath.Join(t.TempDir(), "db")
-	must(t, save(t.Context(), l.etcd, database, saveLimit))
+	testenv.Must(t, save(t.Context(), l.etcd, database, saveLimit))
 	content, err := os.ReadFile(database)
-	must(t, err)
+	testenv.Must(t, err)
 	content[len(content)/2] ^= 1
-	must(t, os.WriteFile(database, content, 0o600))
+	testenv.Must(t, os.WriteFile(database, content, 0o600))
 	_, err = l.programs.try(t.Context(), database)
 	wantText(t, err, "etcd cannot restore it: expected sha256")
 }
@@ -312,7 +312,7 @@ func (l *lab) testSchedule(t *testing.T) {
 	members := []*machine{l.machine(t, t.TempDir(), Programs{Etcd: "/bin/false", Etcdutl: "/bin/false"}), l.machine(t, t.TempDir(), l.programs), l.machine(t, t.TempDir(), l.programs)}
 	var all sync.WaitGroup
 	for i, m := range members {
-		must(t, m.SetPlan(t.Context(), plan))
+		testenv.Must(t, m.SetPlan(t.Context(), plan))
 		if all.Go(func() { m.scheduled(time.Unix(2, 0)) }); i == 0 {
 			all.Wait()
 		}
@@ -326,7 +326,7 @@ func (l *lab) testSchedule(t *testing.T) {
 	// A restarted agent follows the plan on its disk.
 	m := members[0]
 	plan.Schedule, plan.Bucket = "@every 1s", l.bucket("scheduled", 5)
-	must(t, m.SetPlan(t.Context(), plan))
+	testenv.Must(t, m.SetPlan(t.Context(), plan))
 	m.stop()
 	l.machine(t, m.Dir, l.programs)
 	testenv.Eventually(t, patience, "two scheduled snapshots", func() error {
@@ -340,12 +340,12 @@ func (l *lab) testSchedule(t *testing.T) {
 // A member that dies in its turn leaves a key whose lease nobody renews.
 func (l *lab) testTurns(t *testing.T) {
 	lease, err := l.etcd.Grant(t.Context(), 2)
-	must(t, err)
+	testenv.Must(t, err)
 	_, err = l.etcd.Put(t.Context(), turnKey, "dead", clientv3.WithLease(lease.ID))
-	must(t, err)
+	testenv.Must(t, err)
 	worked := 0
 	for range 2 {
-		must(t, once(t.Context(), l.etcd, "a time", func() error {
+		testenv.Must(t, once(t.Context(), l.etcd, "a time", func() error {
 			turn, err := l.etcd.Get(t.Context(), turnKey)
 			if worked++; err == nil && string(turn.Kvs[0].Value) == "dead" {
 				t.Error("it works in another's turn")

@@ -24,21 +24,15 @@ import (
 	v1 "stockman.dev/stockman/api/v1"
 	"stockman.dev/stockman/internal/blob"
 	"stockman.dev/stockman/internal/carry"
+	"stockman.dev/stockman/internal/testenv"
 )
-
-func must(t rapid.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
 
 // newStore gives out UIDs and generations as an API does, and fails on an owner that it
 // lacks, for which the garbage collector would delete the object.
 func newStore(t rapid.TB) client.Client {
 	scheme := runtime.NewScheme()
-	must(t, corev1.AddToScheme(scheme))
-	must(t, v1.AddToScheme(scheme))
+	testenv.Must(t, corev1.AddToScheme(scheme))
+	testenv.Must(t, v1.AddToScheme(scheme))
 	made := map[types.UID]bool{}
 	check := func(o client.Object) {
 		for _, owner := range o.GetOwnerReferences() {
@@ -67,7 +61,7 @@ func newStore(t rapid.TB) client.Client {
 func carried(t rapid.TB, store client.Client, typed ...client.Object) (all []*carry.Object) {
 	for _, one := range typed {
 		o, err := carry.Of(store.Scheme(), one)
-		must(t, err)
+		testenv.Must(t, err)
 		all = append(all, o)
 	}
 	return all
@@ -89,10 +83,10 @@ func TestLinksSurviveInAnyOrderAndInCycles(t *testing.T) {
 			})
 		}
 		for range rapid.IntRange(1, 2).Draw(t, "times") {
-			must(t, carry.Put(t.Context(), store, carried(t, store, secrets...)))
+			testenv.Must(t, carry.Put(t.Context(), store, carried(t, store, secrets...)))
 		}
 		var now corev1.SecretList
-		must(t, store.List(t.Context(), &now))
+		testenv.Must(t, store.List(t.Context(), &now))
 		for i, s := range now.Items {
 			if len(s.OwnerReferences) != 1 || s.OwnerReferences[0].UID != now.Items[owners[i]].UID || string(s.Data["text"]) != string("\xff"+now.Items[named[i]].UID+"/rest") {
 				t.Errorf("%s has the owners %v and the data %q", s.Name, s.OwnerReferences, s.Data)
@@ -114,10 +108,10 @@ func TestAStatusKeepsItsMeaningAndADeletionGoesOn(t *testing.T) {
 			Addons: []v1.ClusterAddon{{Name: "a", UID: string(addon.UID), Generation: 7}},
 		},
 	}
-	must(t, carry.Put(t.Context(), store, carried(t, store, cluster, addon)))
+	testenv.Must(t, carry.Put(t.Context(), store, carried(t, store, cluster, addon)))
 	var c v1.Cluster
-	must(t, store.Get(t.Context(), client.ObjectKeyFromObject(cluster), &c))
-	must(t, store.Get(t.Context(), client.ObjectKeyFromObject(addon), addon))
+	testenv.Must(t, store.Get(t.Context(), client.ObjectKeyFromObject(cluster), &c))
+	testenv.Must(t, store.Get(t.Context(), client.ObjectKeyFromObject(addon), addon))
 	want := v1.ClusterStatus{
 		ID: "c-1", ObservedGeneration: 1, Hosted: &v1.HostedStatus{}, // it was not in sync, though its number is the new generation
 		Addons: []v1.ClusterAddon{{Name: "a", UID: string(addon.UID), Generation: 1}},
@@ -130,19 +124,19 @@ func TestAStatusKeepsItsMeaningAndADeletionGoesOn(t *testing.T) {
 func TestAnArchiveIsReadWholeOrRefused(t *testing.T) {
 	from, to := blob.Dir(t.TempDir()), blob.Dir(t.TempDir())
 	program := filepath.Join(t.TempDir(), "program")
-	must(t, os.WriteFile(program, []byte("a program"), 0o600))
+	testenv.Must(t, os.WriteFile(program, []byte("a program"), 0o600))
 	digest, err := from.Add(program)
-	must(t, err)
+	testenv.Must(t, err)
 	objects := carried(t, newStore(t), &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Name: "s"}, Data: map[string][]byte{"record": []byte(digest)}})
 	archive := carry.New(carry.ClusterExport, "about", objects)
 	written := func() []byte {
 		var b bytes.Buffer
-		must(t, archive.Write(&b, carry.Blobs(objects, from)))
+		testenv.Must(t, archive.Write(&b, carry.Blobs(objects, from)))
 		return b.Bytes()
 	}
 	text := written()
 	read, err := carry.Read[string](bytes.NewReader(text), carry.ClusterExport, to)
-	must(t, err)
+	testenv.Must(t, err)
 	if _, err := to.Path(digest); err != nil || read.About != "about" || !reflect.DeepEqual(read.Objects, objects) {
 		t.Errorf("it is read as %+v, and its blob: %v", read, err)
 	}
@@ -164,7 +158,7 @@ func TestAnArchiveIsReadWholeOrRefused(t *testing.T) {
 func FuzzRead(f *testing.F) {
 	var b bytes.Buffer
 	secret := &carry.Object{Object: map[string]any{"apiVersion": "v1", "kind": "Secret", "metadata": map[string]any{"name": "s"}}}
-	must(f, carry.New(carry.ClusterExport, "about", []*carry.Object{secret}).Write(&b, nil))
+	testenv.Must(f, carry.New(carry.ClusterExport, "about", []*carry.Object{secret}).Write(&b, nil))
 	f.Add(b.Bytes())
 	f.Fuzz(func(t *testing.T, text []byte) {
 		read, err := carry.Read[string](bytes.NewReader(text), carry.ClusterExport, "")

@@ -19,6 +19,7 @@ import (
 	v1 "stockman.dev/stockman/api/v1"
 	"stockman.dev/stockman/internal/console/web"
 	"stockman.dev/stockman/internal/protocol"
+	"stockman.dev/stockman/internal/testenv"
 )
 
 // browser is a headless Chromium that has signed in as admin.
@@ -49,7 +50,7 @@ func (m *memory) browse() browser {
 
 func (b browser) do(steps ...chromedp.Action[chromedp.Void]) {
 	b.Helper()
-	must(b.T, chromedp.Do(b.ctx, steps...))
+	testenv.Must(b.T, chromedp.Do(b.ctx, steps...))
 }
 
 // await waits for a script's expression to hold, through any loading of pages.
@@ -68,7 +69,7 @@ func (b browser) await(expression string) {
 func (b browser) eval(script string) {
 	b.Helper()
 	_, err := chromedp.Run(b.ctx, chromedp.Evaluate[bool](script+"; true"))
-	must(b.T, err)
+	testenv.Must(b.T, err)
 }
 
 // visit loads a page, and waits for its first update.
@@ -170,8 +171,8 @@ func TestScreenshots(t *testing.T) {
 		b.eval(fmt.Sprintf("document.documentElement.dataset.theme = %q", theme))
 		b.wantFit(name)
 		picture, err := chromedp.Run(b.ctx, chromedp.CaptureScreenshot())
-		must(t, err)
-		must(t, os.WriteFile(filepath.Join(dir, name+".png"), picture, 0o600))
+		testenv.Must(t, err)
+		testenv.Must(t, os.WriteFile(filepath.Join(dir, name+".png"), picture, 0o600))
 	}
 	cluster := web.ClusterURL(busiest.Namespace, busiest.Name)
 	shoot("console", web.Root, "light", 1280, 848)

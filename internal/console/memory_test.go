@@ -33,14 +33,8 @@ import (
 	"stockman.dev/stockman/internal/gateway/auth"
 	"stockman.dev/stockman/internal/home"
 	"stockman.dev/stockman/internal/protocol"
+	"stockman.dev/stockman/internal/testenv"
 )
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
 
 // memory is the console on objects in memory, which can have any status. A user's
 // token, and the code of their link, is their name. Only admin needs no binding.
@@ -64,15 +58,15 @@ func byCluster(o kube.Object) []string {
 
 func inMemory(t *testing.T, objects ...kube.Object) *memory {
 	kinds := runtime.NewScheme()
-	must(t, errors.Join(scheme.AddToScheme(kinds), v1.AddToScheme(kinds)))
+	testenv.Must(t, errors.Join(scheme.AddToScheme(kinds), v1.AddToScheme(kinds)))
 	m := &memory{T: t, informers: map[reflect.Type]*controllertest.FakeInformer{}, Client: fake.NewClientBuilder().WithScheme(kinds).
 		WithObjectTracker(clienttesting.NewObjectTracker(kinds, serializer.NewCodecFactory(kinds).UniversalDecoder())).
 		WithIndex(&v1.Machine{}, v1.ClusterNameField, byCluster).WithIndex(&v1.Operation{}, v1.ClusterNameField, byCluster).Build()}
 	site, err := web.New(t.Context(), web.Options{Gate: m, Cache: m, Settings: home.Settings{LocalMachines: true}, Connect: func(string, string) (*client.Client, error) {
 		return &client.Client{}, nil // it does for a form that asks nothing of the store
 	}})
-	must(t, err)
-	must(t, errors.Join(Add(t.Context(), site, m), actions.Add(t.Context(), site)))
+	testenv.Must(t, err)
+	testenv.Must(t, errors.Join(Add(t.Context(), site, m), actions.Add(t.Context(), site)))
 	m.add(objects...)
 	server := httptest.NewServer(&m.mux)
 	t.Cleanup(func() { server.CloseClientConnections(); server.Close() })
@@ -89,18 +83,18 @@ func (m *memory) informer(kind kube.Object) *controllertest.FakeInformer {
 
 func (m *memory) add(objects ...kube.Object) {
 	for _, o := range objects {
-		must(m.T, m.Create(m.Context(), o))
+		testenv.Must(m.T, m.Create(m.Context(), o))
 		m.informer(o).Add(o)
 	}
 }
 
 func (m *memory) change(o kube.Object) {
-	must(m.T, m.Update(m.Context(), o))
+	testenv.Must(m.T, m.Update(m.Context(), o))
 	m.informer(o).Update(o, o)
 }
 
 func (m *memory) remove(o kube.Object) {
-	must(m.T, m.Delete(m.Context(), o))
+	testenv.Must(m.T, m.Delete(m.Context(), o))
 	m.informer(o).Delete(o)
 }
 
@@ -181,7 +175,7 @@ type answer struct {
 func (v *visitor) open(method, path, form string, headers ...string) *http.Response {
 	v.Helper()
 	request, err := http.NewRequestWithContext(v.Context(), method, v.URL+path, strings.NewReader(form))
-	must(v.T, err)
+	testenv.Must(v.T, err)
 	request.Header.Set("Content-Type", "application/x-www-form-urlencoded")
 	for i := 0; i < len(headers); i += 2 {
 		request.Header.Set(headers[i], headers[i+1])
@@ -190,7 +184,7 @@ func (v *visitor) open(method, path, form string, headers ...string) *http.Respo
 		request.AddCookie(cookie)
 	}
 	response, err := v.transport.RoundTrip(request)
-	must(v.T, err)
+	testenv.Must(v.T, err)
 	if v.cookies == nil {
 		v.cookies = map[string]*http.Cookie{}
 	}
@@ -207,7 +201,7 @@ func (v *visitor) do(method, path, form string, headers ...string) answer {
 	response := v.open(method, path, form, headers...)
 	defer response.Body.Close()
 	body, err := io.ReadAll(response.Body)
-	must(v.T, err)
+	testenv.Must(v.T, err)
 	return answer{response.StatusCode, response.Header, string(body)}
 }
 
@@ -242,10 +236,10 @@ func (s stream) until(done func(text string) bool) string {
 	s.Helper()
 	for {
 		line, err := s.lines.ReadString('\n')
-		must(s.T, err)
+		testenv.Must(s.T, err)
 		if data, ok := strings.CutPrefix(line, "data: "); ok {
 			var text string
-			if must(s.T, json.Unmarshal([]byte(data), &text)); text != "" && done(text) {
+			if testenv.Must(s.T, json.Unmarshal([]byte(data), &text)); text != "" && done(text) {
 				return text
 			}
 		}

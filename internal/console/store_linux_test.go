@@ -16,20 +16,16 @@ import (
 	"testing"
 	"time"
 
-	"github.com/go-logr/logr"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
 	authorizationv1 "k8s.io/api/authorization/v1"
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
-	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/wait"
-	"k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	kube "sigs.k8s.io/controller-runtime/pkg/client"
-	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
 
 	v1 "stockman.dev/stockman/api/v1"
 	"stockman.dev/stockman/internal/audit"
@@ -42,7 +38,7 @@ import (
 	"stockman.dev/stockman/internal/signin"
 	"stockman.dev/stockman/internal/store"
 	"stockman.dev/stockman/internal/testenv"
-	"stockman.dev/stockman/internal/testenv/kubebin"
+	"stockman.dev/stockman/internal/testenv/teststore"
 	"stockman.dev/stockman/test/oidc"
 )
 
@@ -61,27 +57,15 @@ type stored struct {
 	asked atomic.Int64
 }
 
-type roundTripper func(*http.Request) (*http.Response, error)
-
-func (f roundTripper) RoundTrip(r *http.Request) (*http.Response, error) { return f(r) }
-
 func onStore(t *testing.T) *stored {
-	testenv.NeedRoot(t)
-	ctrllog.SetLogger(logr.Discard())
-	ctx, quiet := t.Context(), slog.New(slog.DiscardHandler)
-	s := &stored{dir: home.Dir(t.TempDir()), corp: oidc.Start(t), agentLog: filepath.Join(t.TempDir(), "agent.log")}
-	running, err := store.Start(ctx, s.dir, 7443, kubebin.Pin(t, s.dir.Blobs()), quiet)
-	must(t, err)
-	t.Cleanup(func() { must(t, running.Stop()) })
-	kinds := runtime.NewScheme()
-	must(t, errors.Join(scheme.AddToScheme(kinds), apiextensionsv1.AddToScheme(kinds), v1.AddToScheme(kinds)))
-	s.store, err = kube.New(running.Config, kube.Options{Scheme: kinds})
-	must(t, err)
-	must(t, store.Install(ctx, s.store))
+	running, ctx, quiet := teststore.Start(t), t.Context(), slog.New(slog.DiscardHandler)
+	s := &stored{dir: running.Dir, store: running.Client, corp: oidc.Start(t), agentLog: filepath.Join(t.TempDir(), "agent.log")}
+	kinds := s.store.Scheme()
+	testenv.Must(t, store.Install(ctx, s.store))
 
 	counted := rest.CopyConfig(running.Config)
 	counted.Wrap(func(next http.RoundTripper) http.RoundTripper {
-		return roundTripper(func(r *http.Request) (*http.Response, error) {
+		return promhttp.RoundTripperFunc(func(r *http.Request) (*http.Response, error) {
 			if !r.URL.Query().Has("watch") {
 				s.asked.Add(1)
 			}
@@ -89,43 +73,43 @@ func onStore(t *testing.T) *stored {
 		})
 	})
 	direct, err := kube.New(counted, kube.Options{Scheme: kinds})
-	must(t, err)
+	testenv.Must(t, err)
 	informers, err := cache.New(counted, cache.Options{Scheme: kinds})
-	must(t, err)
+	testenv.Must(t, err)
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	config := filepath.Join(t.TempDir(), "server.yaml")
-	must(t, errors.Join(err, os.WriteFile(config, []byte("oidc:\n"+s.corp.Config("corp")), 0o600)))
+	testenv.Must(t, errors.Join(err, os.WriteFile(config, []byte("oidc:\n"+s.corp.Config("corp")), 0o600)))
 	s.settings, err = home.DefaultSettings().With(map[string]string{"config": config, "listen": listener.Addr().String()})
-	must(t, err)
+	testenv.Must(t, err)
 	ca, err := gateway.LoadCA(ctx, s.store)
-	must(t, err)
+	testenv.Must(t, err)
 	s.settings.CA = ca.Cert
 	trail, err := audit.OpenLog(s.dir.AuditLog(), audit.Default, quiet)
-	must(t, err)
-	t.Cleanup(func() { must(t, trail.Close()) })
+	testenv.Must(t, err)
+	t.Cleanup(func() { testenv.Must(t, trail.Close()) })
 
 	gw := &gateway.Gateway{
 		Store: direct, Cache: informers, Guard: auth.NewGuard(direct), CA: ca, UserCA: running.ClientCA, Settings: s.settings, Log: quiet, Audit: trail,
 		Ready: func(context.Context) error { return nil }, AgentLog: func(*v1.Machine) (string, error) { return s.agentLog, nil },
 	}
 	accounts, err := signin.New(ctx, signin.Options{Store: direct, Cache: informers, Guard: gw.Guard, Routes: gw, Providers: s.settings.Providers, Audit: trail, Log: quiet})
-	must(t, err)
+	testenv.Must(t, err)
 	site, err := web.New(ctx, web.Options{Gate: gw, Cache: informers, Connect: func(token, from string) (*client.Client, error) {
 		return client.As(s.dir, s.settings, token, from)
 	}})
-	must(t, err)
-	must(t, errors.Join(Add(ctx, site, accounts), gw.ServeStore(counted), gw.Guard.Watch(ctx, informers), s.dir.SaveSettings(s.settings),
+	testenv.Must(t, err)
+	testenv.Must(t, errors.Join(Add(ctx, site, accounts), gw.ServeStore(counted), gw.Guard.Watch(ctx, informers), s.dir.SaveSettings(s.settings),
 		informers.IndexField(ctx, &v1.Machine{}, v1.ClusterNameField, byCluster), informers.IndexField(ctx, &v1.Operation{}, v1.ClusterNameField, byCluster)))
 	server, err := gw.Server(ctx)
-	must(t, err)
+	testenv.Must(t, err)
 	go func() { _ = informers.Start(ctx) }()
 	go func() { _ = server.ServeTLS(listener, "", "") }()
 	t.Cleanup(func() { _ = server.Close() })
 	informers.WaitForCacheSync(ctx)
 	s.admin, err = client.Open(ctx, s.dir)
-	must(t, err)
+	testenv.Must(t, err)
 	s.transport, err = rest.TransportFor(&rest.Config{TLSClientConfig: rest.TLSClientConfig{CAData: ca.Cert}})
-	must(t, err)
+	testenv.Must(t, err)
 	return s
 }
 
@@ -136,23 +120,23 @@ func (s *stored) stranger(t *testing.T) *visitor {
 func (s *stored) create(t *testing.T, objects ...kube.Object) {
 	t.Helper()
 	for _, o := range objects {
-		must(t, s.store.Create(t.Context(), o))
+		testenv.Must(t, s.store.Create(t.Context(), o))
 	}
 }
 
 // robot returns a new one's token, and a client that has it.
 func (s *stored) robot(t *testing.T, name string) (string, *client.Client) {
 	made, err := s.admin.CreateToken(t.Context(), protocol.TokenRequest{Robot: name})
-	must(t, err)
+	testenv.Must(t, err)
 	c, err := client.As(s.dir, s.settings, made.Token, "")
-	must(t, err)
+	testenv.Must(t, err)
 	return made.Token, c
 }
 
 // linkForm is what the page of a new link posts.
 func linkForm(t *testing.T, c *client.Client) string {
 	link, _, err := c.ConsoleLink(t.Context())
-	must(t, err)
+	testenv.Must(t, err)
 	_, code, _ := strings.Cut(link, protocol.ConsoleEntrance+"#")
 	return "code=" + code
 }
@@ -184,7 +168,7 @@ func TestOnARealStore(t *testing.T) {
 		Spec:       v1.MachineSpec{ClusterName: "shop", Roles: v1.Roles{v1.RoleWorker}, Local: &v1.LocalMachine{}},
 	})
 	shop.Status.ID = "abcdefgh"
-	must(t, s.store.Status().Update(t.Context(), shop))
+	testenv.Must(t, s.store.Status().Update(t.Context(), shop))
 	t.Run("an open page asks nothing of the store", s.openPage) // first, while no other stream could ask
 	t.Run("a link works once", s.link)
 	t.Run("a session ends with the token that opened it", s.revocation)
@@ -201,7 +185,7 @@ func (s *stored) openPage(t *testing.T) {
 	before := s.asked.Load()
 	fleet, cluster := v.follow(web.Root), v.follow(page)
 	fleet.untilHas("shop")
-	must(t, s.store.Patch(t.Context(), &v1.Cluster{ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: "shop"}},
+	testenv.Must(t, s.store.Patch(t.Context(), &v1.Cluster{ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: "shop"}},
 		kube.RawPatch("application/merge-patch+json", []byte(`{"metadata":{"annotations":{"kubernetes.io/description":"news"}}}`))))
 	fleet.untilHas("news")
 	cluster.untilHas("news")
@@ -238,7 +222,7 @@ func (s *stored) revocation(t *testing.T) {
 	v, unused := s.enter(t, robot), linkForm(t, robot)
 	fleet := v.follow(web.Root)
 	fleet.untilHas("Clusters")
-	must(t, s.admin.RevokeToken(t.Context(), protocol.TokenName(token)))
+	testenv.Must(t, s.admin.RevokeToken(t.Context(), protocol.TokenName(token)))
 	if fleet.untilEnd(); v.signedIn() {
 		t.Error("the session goes on")
 	}
@@ -275,14 +259,14 @@ func (s *stored) kubeconfig(t *testing.T) {
 	v := s.enter(t, s.admin)
 	got := v.post(web.ClusterURL("default", "shop")+"/kubeconfig", "do=gateway")
 	config, err := clientcmd.RESTConfigFromKubeConfig([]byte(got.Body))
-	must(t, err)
+	testenv.Must(t, err)
 	if config.Host != s.settings.URL()+protocol.ClusterPath("abcdefgh") || len(config.KeyData) > 0 {
 		t.Errorf("the kubeconfig leads to %s, with %d bytes of key", config.Host, len(config.KeyData))
 	}
 	holder, err := client.As(s.dir, s.settings, config.BearerToken, "")
-	must(t, err)
+	testenv.Must(t, err)
 	_, err = holder.WhoAmI(t.Context())
-	must(t, err)
+	testenv.Must(t, err)
 
 	thief := s.stranger(t)
 	thief.cookies = maps.Clone(v.cookies)
@@ -295,7 +279,7 @@ func (s *stored) kubeconfig(t *testing.T) {
 }
 
 func (s *stored) log(t *testing.T) {
-	must(t, os.WriteFile(s.agentLog, []byte(markup+"\n"), 0o600))
+	testenv.Must(t, os.WriteFile(s.agentLog, []byte(markup+"\n"), 0o600))
 	_, robot := s.robot(t, "reader")
 	binding := bind("robot:reader", "default", []string{"machines", "machines/log"})
 	s.create(t, binding...)
@@ -308,7 +292,7 @@ func (s *stored) log(t *testing.T) {
 		log = v.follow(web.ClusterURL("default", "shop") + "/logs/text?machine=one")
 		return log.untilHas("") == markup+"\n"
 	})
-	must(t, s.store.Delete(t.Context(), binding[1]))
+	testenv.Must(t, s.store.Delete(t.Context(), binding[1]))
 	log.untilEnd()
 }
 
@@ -336,7 +320,7 @@ func (s *stored) rights(t *testing.T) {
 		{Name: "system:serviceaccount:team:bot"}, {Name: "system:serviceaccount:default:bot"},
 	} {
 		rights, err := web.ReadRights(t.Context(), s.store, user)
-		must(t, err)
+		testenv.Must(t, err)
 		for _, question := range []string{"list clusters", "delete clusters", "list events", "get machines/log", "use clusters/proxy"} {
 			verb, resource, _ := strings.Cut(question, " ")
 			for _, key := range []client.Key{{}, {Namespace: "team"}, {Namespace: "team", Name: "shop"}, {Namespace: "default", Name: "shop"}} {

@@ -12,14 +12,9 @@ import (
 
 	"github.com/google/go-containerregistry/pkg/v1/layout"
 	"github.com/google/go-containerregistry/pkg/v1/validate"
-)
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+	"stockman.dev/stockman/internal/testenv"
+)
 
 // notices are those of a program that links a/forked and b, given these further files.
 func notices(t *testing.T, more map[string]string) (string, error) {
@@ -38,8 +33,8 @@ func notices(t *testing.T, more map[string]string) (string, error) {
 		"b/go.mod": "module example.com/b", "b/license.go": "package b",
 	}} {
 		for name, text := range files {
-			must(t, os.MkdirAll(filepath.Dir(filepath.Join(dir, name)), 0o755))
-			must(t, os.WriteFile(filepath.Join(dir, name), []byte(text), 0o644))
+			testenv.Must(t, os.MkdirAll(filepath.Dir(filepath.Join(dir, name)), 0o755))
+			testenv.Must(t, os.WriteFile(filepath.Join(dir, name), []byte(text), 0o644))
 		}
 	}
 	var out strings.Builder
@@ -52,7 +47,7 @@ func TestNoticesAreOfWhatIsLinked(t *testing.T) {
 		"LICENSE": "our own", "a/LICENSE": "shared terms\n", "a/NOTICE.txt": "a's notice", "a/forked/LICENSE-BSD": "the fork's terms",
 		"a/unused/LICENSE": "unused terms", "b/COPYING": "shared terms\r\n",
 	})
-	must(t, err)
+	testenv.Must(t, err)
 	for part, want := range map[string]int{
 		"example.com/a@v1.0.0: LICENSE\nexample.com/b@v0.2.0: COPYING\n": 1, "shared terms": 1, "a's notice": 1,
 		"example.com/a@v1.0.0: forked/LICENSE-BSD": 1, "the fork's terms": 1, "The Go Authors": 1, "unused terms": 0, "our own": 0, "package b": 0,
@@ -74,19 +69,19 @@ func TestTheImageIsAValidLayout(t *testing.T) {
 	var root bytes.Buffer
 	packer := gzip.NewWriter(&root)
 	files := tar.NewWriter(packer)
-	must(t, errors.Join(files.WriteHeader(&tar.Header{Name: "empty"}), files.Close(), packer.Close()))
+	testenv.Must(t, errors.Join(files.WriteHeader(&tar.Header{Name: "empty"}), files.Close(), packer.Close()))
 	dir, image := t.TempDir(), Image{Name: "stockman", Version: "v1.0.0", Arch: "arm64", Root: filepath.Join(t.TempDir(), "root.tar.gz")}
-	must(t, os.WriteFile(image.Root, root.Bytes(), 0o644))
+	testenv.Must(t, os.WriteFile(image.Root, root.Bytes(), 0o644))
 	if err := image.WriteLayout(dir); err == nil || !strings.Contains(err.Error(), "cannot name an image") {
 		t.Errorf("with no tag: %v", err)
 	}
 	image.Name += ":v1.0.0"
-	must(t, image.WriteLayout(dir))
+	testenv.Must(t, image.WriteLayout(dir))
 	index, err := layout.ImageIndexFromPath(dir)
-	must(t, err)
-	must(t, validate.Index(index))
+	testenv.Must(t, err)
+	testenv.Must(t, validate.Index(index))
 	manifest, err := index.IndexManifest()
-	must(t, err)
+	testenv.Must(t, err)
 	if got := manifest.Manifests[0]; got.Platform.Architecture != "arm64" || got.Annotations["io.containerd.image.name"] != "docker.io/library/stockman:v1.0.0" {
 		t.Errorf("its index has %+v", got)
 	}

@@ -22,16 +22,10 @@ import (
 	"stockman.dev/stockman/internal/pki"
 	"stockman.dev/stockman/internal/protocol"
 	"stockman.dev/stockman/internal/record"
+	"stockman.dev/stockman/internal/testenv"
 )
 
 var prod = client.ObjectKey{Namespace: "team", Name: "prod"}
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
 
 func wantError(t *testing.T, err error, text string) {
 	t.Helper()
@@ -46,9 +40,9 @@ func named(name string) metav1.ObjectMeta {
 
 func newServer(t *testing.T, url string, objects ...client.Object) *Server {
 	scheme := runtime.NewScheme()
-	must(t, errors.Join(corev1.AddToScheme(scheme), v1.AddToScheme(scheme)))
+	testenv.Must(t, errors.Join(corev1.AddToScheme(scheme), v1.AddToScheme(scheme)))
 	ca, err := pki.NewCA(url, time.Now())
-	must(t, err)
+	testenv.Must(t, err)
 	store := fake.NewClientBuilder().WithScheme(scheme).WithObjects(objects...).WithStatusSubresource(&v1.Cluster{}, &v1.Machine{}).
 		WithIndex(&v1.Machine{}, v1.ClusterNameField, func(o client.Object) []string { return []string{o.(*v1.Machine).Spec.ClusterName} }).
 		WithIndex(&v1.Operation{}, v1.ClusterNameField, func(o client.Object) []string { return []string{o.(*v1.Operation).Spec.ClusterName} }).Build()
@@ -58,7 +52,7 @@ func newServer(t *testing.T, url string, objects ...client.Object) *Server {
 // origin has cluster prod, with one machine.
 func origin(t *testing.T) (*Server, *v1.Cluster, *v1.Machine, *engine.Record) {
 	rec, err := record.New(engine.Pin{Version: "v1.37.2"}, time.Now())
-	must(t, err)
+	testenv.Must(t, err)
 	cluster := &v1.Cluster{ObjectMeta: named(prod.Name), Spec: v1.ClusterSpec{SelfManaged: &v1.SelfManaged{}}, Status: v1.ClusterStatus{ID: rec.ID}}
 	m := &v1.Machine{
 		ObjectMeta: named("prod-1"), Spec: v1.MachineSpec{ClusterName: prod.Name, SSH: &v1.SSHMachine{}},
@@ -67,22 +61,22 @@ func origin(t *testing.T) (*Server, *v1.Cluster, *v1.Machine, *engine.Record) {
 	m.Spec.SSH.KeySecretRef = &v1.SecretRef{Name: "ssh"}
 	s := newServer(t, "https://old", cluster, m,
 		&corev1.Secret{ObjectMeta: named("ssh"), Data: map[string][]byte{"key": []byte("ours")}}, &corev1.Secret{ObjectMeta: named("unrelated")})
-	must(t, record.Of(prod).Save(t.Context(), s.Store, rec))
+	testenv.Must(t, record.Of(prod).Save(t.Context(), s.Store, rec))
 	return s, cluster, m, rec
 }
 
 func adopt(t *testing.T, s *Server, export *carry.Archive[Origin]) (protocol.Adopted, error) {
 	var b bytes.Buffer
-	must(t, export.Write(&b, nil))
+	testenv.Must(t, export.Write(&b, nil))
 	return s.Adopt(t.Context(), &b)
 }
 
 func TestOnlyTheSameServerOpensAState(t *testing.T) {
 	s, cluster, m, rec := origin(t)
 	seal, hash, err := s.State(t.Context(), cluster, []v1.Machine{*m}, rec)
-	must(t, err)
+	testenv.Must(t, err)
 	sealed, err := seal()
-	must(t, err)
+	testenv.Must(t, err)
 	if st, err := s.open(sealed, prod, rec.ID); err != nil || st.record.ID != rec.ID || st.machines[0].ID() != "m-1" {
 		t.Fatalf("it opens as %+v: %v", st, err)
 	}
@@ -102,22 +96,22 @@ func TestOnlyTheSameServerOpensAState(t *testing.T) {
 func TestASummonsIsGoodOnlyForItsServerAndItsMoment(t *testing.T) {
 	old, _, _, rec := origin(t)
 	export, err := old.Export(t.Context(), prod)
-	must(t, err)
+	testenv.Must(t, err)
 	adopted, err := adopt(t, newServer(t, "https://new"), export)
-	must(t, err)
+	testenv.Must(t, err)
 	diverted := adopted.Summons
 	diverted.Move.Server = "https://other"
 	if err := old.Summon(t.Context(), diverted); !errors.Is(err, ErrSummons) {
 		t.Errorf("one for another server: %v", err)
 	}
-	must(t, old.Summon(t.Context(), adopted.Summons))
+	testenv.Must(t, old.Summon(t.Context(), adopted.Summons))
 	if cluster, _, err := old.load(t.Context(), prod); err != nil || cluster.Spec.DeletionPolicy != v1.DeletionPolicyOrphan {
 		t.Errorf("a deletion on the old server would still reach its hosts: %v", err)
 	}
 	stored := record.Of(prod)
 	_, err = stored.Load(t.Context(), old.Store)
 	rec.Epoch++
-	must(t, errors.Join(err, stored.Save(t.Context(), old.Store, rec)))
+	testenv.Must(t, errors.Join(err, stored.Save(t.Context(), old.Store, rec)))
 	if err := old.Summon(t.Context(), adopted.Summons); !errors.Is(err, ErrSummons) {
 		t.Errorf("one for an export that is out of date: %v", err)
 	}
@@ -126,7 +120,7 @@ func TestASummonsIsGoodOnlyForItsServerAndItsMoment(t *testing.T) {
 func TestAnAdoptionWritesOverNothing(t *testing.T) {
 	old, _, _, rec := origin(t)
 	export, err := old.Export(t.Context(), prod)
-	must(t, err)
+	testenv.Must(t, err)
 	for want, held := range map[string]client.Object{
 		"Secret team/ssh differs":     &corev1.Secret{ObjectMeta: named("ssh"), Data: map[string][]byte{"key": []byte("theirs")}},
 		"Machine team/prod-1 differs": &v1.Machine{ObjectMeta: named("prod-1"), Spec: v1.MachineSpec{ClusterName: "another"}},
@@ -146,7 +140,7 @@ func TestAnAdoptionWritesOverNothing(t *testing.T) {
 		}
 	}
 	stray, err := old.carried(&corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: v1.SystemNamespace, Name: "gateway-ca"}})
-	must(t, err)
+	testenv.Must(t, err)
 	export.Objects = append(export.Objects, stray...)
 	_, err = adopt(t, newServer(t, "https://new"), export)
 	wantError(t, err, "it holds Secret stockman-system/gateway-ca")
@@ -160,7 +154,7 @@ func TestATakeOverForgetsOnlyMachinesThatHaveLeft(t *testing.T) {
 	s := newServer(t, "https://restored", stays, left, wished)
 	dropped, err := s.dropMachines(t.Context(), []v1.Machine{*stays, *left, *wished}, []v1.Machine{*stays})
 	var now v1.MachineList
-	must(t, errors.Join(err, s.Store.List(t.Context(), &now)))
+	testenv.Must(t, errors.Join(err, s.Store.List(t.Context(), &now)))
 	if len(dropped) != 1 || dropped[0] != "left" || len(now.Items) != 2 {
 		t.Errorf("it dropped %v, and has %v", dropped, now.Items)
 	}

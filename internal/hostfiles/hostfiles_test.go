@@ -15,21 +15,13 @@ import (
 
 	"stockman.dev/stockman/internal/hostfiles"
 	"stockman.dev/stockman/internal/protocol"
+	"stockman.dev/stockman/internal/testenv"
 )
-
-func must(t rapid.TB, errs ...error) {
-	t.Helper()
-	for _, err := range errs {
-		if err != nil {
-			t.Fatal(err)
-		}
-	}
-}
 
 // tree describes everything under root.
 func tree(t rapid.TB, root string) map[string]string {
 	found := map[string]string{}
-	must(t, filepath.Walk(root, func(path string, info fs.FileInfo, err error) error {
+	testenv.Must(t, filepath.Walk(root, func(path string, info fs.FileInfo, err error) error {
 		if err == nil {
 			content, _ := os.ReadFile(path) // a folder has none
 			if target, err := os.Readlink(path); err == nil {
@@ -46,7 +38,7 @@ func TestAHostEndsAsItBegan(t *testing.T) {
 	rapid.Check(t, func(r *rapid.T) {
 		dir, root := t.TempDir(), t.TempDir()
 		in := func(name string) string { return filepath.Join(root, name) }
-		must(r, os.WriteFile(in("theirs"), []byte("old"), 0o640), os.WriteFile(in("empty"), nil, 0o644),
+		testenv.Must(r, os.WriteFile(in("theirs"), []byte("old"), 0o640), os.WriteFile(in("empty"), nil, 0o644),
 			os.Symlink("theirs", in("link")), os.Symlink("nowhere", in("dangling")), os.Mkdir(in("bare"), 0o700))
 		before := tree(r, root)
 		for range rapid.IntRange(1, 3).Draw(r, "configs") {
@@ -58,7 +50,7 @@ func TestAHostEndsAsItBegan(t *testing.T) {
 					Mode: rapid.SampledFrom([]uint32{0o600, 0o755}).Draw(r, "mode"),
 				})
 			}
-			must(r, hostfiles.Keep(dir, files), hostfiles.Release(dir, files))
+			testenv.Must(r, hostfiles.Keep(dir, files), hostfiles.Release(dir, files))
 			want, got := maps.Clone(before), tree(r, root)
 			for _, f := range files {
 				want[f.Path] = fmt.Sprint(fs.FileMode(f.Mode), " ", string(f.Content))
@@ -69,7 +61,7 @@ func TestAHostEndsAsItBegan(t *testing.T) {
 				}
 			}
 		}
-		if must(r, hostfiles.Release(dir, nil)); !maps.Equal(tree(r, root), before) {
+		if testenv.Must(r, hostfiles.Release(dir, nil)); !maps.Equal(tree(r, root), before) {
 			r.Fatalf("left %v, want %v", tree(r, root), before)
 		}
 	})
@@ -78,11 +70,11 @@ func TestAHostEndsAsItBegan(t *testing.T) {
 func TestAnEditIsRepairedAndIsNoOriginal(t *testing.T) {
 	dir, path := t.TempDir(), filepath.Join(t.TempDir(), "f")
 	files := []protocol.File{{Path: path, Content: []byte("ours")}}
-	must(t, hostfiles.Keep(dir, files), os.WriteFile(path, []byte("edited"), 0o600), hostfiles.Keep(dir, files))
+	testenv.Must(t, hostfiles.Keep(dir, files), os.WriteFile(path, []byte("edited"), 0o600), hostfiles.Keep(dir, files))
 	if got := tree(t, path)[path]; got != "-rw------- ours" {
 		t.Errorf("the file is %q", got)
 	}
-	must(t, hostfiles.Release(dir, nil))
+	testenv.Must(t, hostfiles.Release(dir, nil))
 	if _, err := os.Stat(path); err == nil {
 		t.Error("the file is still there")
 	}
@@ -91,7 +83,7 @@ func TestAnEditIsRepairedAndIsNoOriginal(t *testing.T) {
 func TestWhatCouldNotBePutBackIsNotReplaced(t *testing.T) {
 	root := t.TempDir()
 	large := filepath.Join(root, "large")
-	must(t, os.WriteFile(large, make([]byte, 4<<20+1), 0o600))
+	testenv.Must(t, os.WriteFile(large, make([]byte, 4<<20+1), 0o600))
 	for path, want := range map[string]string{root: "a folder or a device", large: "over 4 MiB", large + "/below": "not a directory"} {
 		if err := hostfiles.Keep(t.TempDir(), []protocol.File{{Path: path}}); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %q", path, err, want)

@@ -18,21 +18,14 @@ import (
 	"stockman.dev/stockman/internal/testenv"
 )
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 // A dynamically linked program, as a build with cgo is, must run from its image alone.
 func TestTheImageIsValidAndRuns(t *testing.T) {
 	testenv.NeedRoot(t)
 	var archive bytes.Buffer
-	must(t, Write(&archive, Image{"localhost/echo:1", "/bin/echo"}))
+	testenv.Must(t, Write(&archive, Image{"localhost/echo:1", "/bin/echo"}))
 	image, err := tarball.Image(func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(archive.Bytes())), nil }, nil)
-	must(t, err)
-	must(t, validate.Image(image))
+	testenv.Must(t, err)
+	testenv.Must(t, validate.Image(image))
 
 	root := t.TempDir()
 	for files := tar.NewReader(mutate.Extract(image)); ; {
@@ -40,13 +33,13 @@ func TestTheImageIsValidAndRuns(t *testing.T) {
 		if errors.Is(err, io.EOF) {
 			break
 		}
-		must(t, err)
+		testenv.Must(t, err)
 		content, err := io.ReadAll(files)
 		path := filepath.Join(root, header.Name)
-		must(t, errors.Join(err, os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, content, header.FileInfo().Mode())))
+		testenv.Must(t, errors.Join(err, os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, content, header.FileInfo().Mode())))
 	}
 	config, err := image.ConfigFile()
-	must(t, err)
+	testenv.Must(t, err)
 	cmd := exec.Command(config.Config.Entrypoint[0], "hello")
 	cmd.Env, cmd.Dir, cmd.SysProcAttr = config.Config.Env, "/", &syscall.SysProcAttr{Chroot: root}
 	if out, err := cmd.CombinedOutput(); err != nil || string(out) != "hello\n" {

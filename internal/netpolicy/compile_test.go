@@ -13,6 +13,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"pgregory.net/rapid"
 	"sigs.k8s.io/yaml"
+
+	"stockman.dev/stockman/internal/testenv"
 )
 
 // passes reads a ruleset as the table does.
@@ -31,7 +33,7 @@ func (r ruleset) passes(c connection) bool {
 func policy(t testing.TB, name, spec string) *networkingv1.NetworkPolicy {
 	t.Helper()
 	p := &networkingv1.NetworkPolicy{ObjectMeta: metav1.ObjectMeta{Namespace: "a", Name: name}}
-	must(t, yaml.UnmarshalStrict([]byte(spec), &p.Spec))
+	testenv.Must(t, yaml.UnmarshalStrict([]byte(spec), &p.Spec))
 	return p
 }
 

@@ -35,13 +35,13 @@ func TestEnforcer(t *testing.T) {
 		return podsRefused.Load(), nil, errors.New("not now")
 	})
 	node := Node{Name: thisNode, Bridge: "cni0", Ranges: ownRanges, LeaseDir: filepath.Join(t.TempDir(), "net"), ResultDir: t.TempDir()}
-	must(t, os.Mkdir(node.LeaseDir, 0o700))
+	testenv.Must(t, os.Mkdir(node.LeaseDir, 0o700))
 	lease := func(t *testing.T, name string, h host) {
 		for _, address := range h {
-			must(t, os.WriteFile(filepath.Join(node.LeaseDir, address.String()), []byte(name+"\r\neth0"), 0o600))
+			testenv.Must(t, os.WriteFile(filepath.Join(node.LeaseDir, address.String()), []byte(name+"\r\neth0"), 0o600))
 		}
 		result := fmt.Sprintf(`{"cniArgs": [["K8S_POD_NAMESPACE", "a"], ["K8S_POD_NAME", %q], ["K8S_POD_UID", "uid"]]}`, name)
-		must(t, os.WriteFile(filepath.Join(node.ResultDir, "net-"+name+"-eth0"), []byte(result), 0o600))
+		testenv.Must(t, os.WriteFile(filepath.Join(node.ResultDir, "net-"+name+"-eth0"), []byte(result), 0o600))
 	}
 	lease(t, "server", server)
 	lease(t, "friend", friend)
@@ -52,7 +52,7 @@ func TestEnforcer(t *testing.T) {
 	start := func(t *testing.T) {
 		var err error
 		enforcer, err = New(client, node)
-		must(t, err)
+		testenv.Must(t, err)
 		life, cancel := context.WithCancel(ctx)
 		var running sync.WaitGroup
 		guarded.Store(false)
@@ -99,7 +99,7 @@ func TestEnforcer(t *testing.T) {
 	step("the first policy closes new pods even before pods are listed", func(t *testing.T) {
 		podsRefused.Store(true)
 		_, err := policies.Create(ctx, policy(t, "friends", onlyFriends), metav1.CreateOptions{})
-		must(t, err)
+		testenv.Must(t, err)
 		awaitDrop(t, remote[1], newcomer)
 		awaitPass(t, remote[1], friend)
 		podsRefused.Store(false)
@@ -110,7 +110,7 @@ func TestEnforcer(t *testing.T) {
 		p := pods[2].DeepCopy()
 		p.Status = corev1.PodStatus{}
 		_, err := client.CoreV1().Pods("a").Create(ctx, p, metav1.CreateOptions{})
-		must(t, err)
+		testenv.Must(t, err)
 		wantDrop(t, remote[0], newcomer)
 		wantDrop(t, newcomer, outside[0])
 		lease(t, p.Name, newcomer)
@@ -121,7 +121,7 @@ func TestEnforcer(t *testing.T) {
 		p := pods[3].DeepCopy()
 		p.Labels = nil
 		_, err := client.CoreV1().Pods("a").Update(ctx, p, metav1.UpdateOptions{})
-		must(t, err)
+		testenv.Must(t, err)
 		awaitDrop(t, remote[0], server)
 	})
 	step("flushed rules are put back", func(t *testing.T) {
@@ -151,7 +151,7 @@ func TestEnforcer(t *testing.T) {
 	})
 	step("Remove lets everything pass", func(t *testing.T) {
 		stop()
-		must(t, errors.Join(Remove(ctx), Remove(ctx)))
+		testenv.Must(t, errors.Join(Remove(ctx), Remove(ctx)))
 		awaitPass(t, newcomer, server)
 		client.ClearActions()
 		start(t)
@@ -159,7 +159,7 @@ func TestEnforcer(t *testing.T) {
 	})
 	step("the table goes with the last policy", func(t *testing.T) {
 		await(t, "the watch", asked("watch", "networkpolicies"))
-		must(t, policies.Delete(ctx, "friends", metav1.DeleteOptions{}))
+		testenv.Must(t, policies.Delete(ctx, "friends", metav1.DeleteOptions{}))
 		await(t, "the table to go", noTable)
 	})
 }

@@ -24,13 +24,6 @@ func TestMain(m *testing.M) { os.Exit(testenv.Isolated(m)) }
 
 const patience = time.Minute
 
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 func shell(t testing.TB, script string) string {
 	t.Helper()
 	out, err := exec.Command("sh", "-ec", script).CombinedOutput()
@@ -110,7 +103,7 @@ func serve(t *testing.T, hosts ...host) {
 	for _, h := range hosts {
 		for _, address := range h {
 			listener, err := at(address, func() (net.Listener, error) { return net.Listen("tcp", netip.AddrPortFrom(address, 80).String()) })
-			must(t, err)
+			testenv.Must(t, err)
 			t.Cleanup(func() { _ = listener.Close() })
 			go func() {
 				for conn, err := listener.Accept(); err == nil; conn, err = listener.Accept() {

@@ -18,12 +18,14 @@ import (
 	networkingv1 "k8s.io/api/networking/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"pgregory.net/rapid"
+
+	"stockman.dev/stockman/internal/testenv"
 )
 
 func newTable(t *testing.T) *table {
 	buildNetwork(t)
 	table, err := openTable("cni0", ownRanges)
-	must(t, err)
+	testenv.Must(t, err)
 	return table
 }
 
@@ -59,7 +61,7 @@ func TestTheKernelAgreesWithTheReference(t *testing.T) {
 				socket, err := at(address, func() (*net.IPConn, error) {
 					return net.ListenIP(fmt.Sprintf("ip%d:%d", 4+2*family, number), &net.IPAddr{IP: address.AsSlice()})
 				})
-				must(t, err)
+				testenv.Must(t, err)
 				t.Cleanup(func() { _ = socket.Close() })
 				sockets[end{address, protocol}] = socket
 				go func() {
@@ -116,7 +118,7 @@ func TestConnections(t *testing.T) {
 		chain out { type nat hook postrouting priority 100; ip saddr 10.42.0.2 ip daddr 10.42.0.2 masquerade; ip6 saddr fd42::2 ip6 daddr fd42::2 masquerade; }
 	}'`)
 	rules := threePods(policy(t, strings.Repeat("long", 63), onlyFriends), policy(t, "out", onlyToServer)).compile(netip.Addr{})
-	must(t, table.write(t.Context(), rules))
+	testenv.Must(t, table.write(t.Context(), rules))
 
 	t.Run("neighbours are found and replies pass, though policies allow neither", func(t *testing.T) {
 		awaitPass(t, friend, server)
@@ -145,12 +147,12 @@ func TestConnections(t *testing.T) {
 					return errors.Join(failure, err)
 				}}
 				socket, err := config.ListenPacket(t.Context(), network, netip.AddrPortFrom(from[family], 0).String())
-				must(t, err)
+				testenv.Must(t, err)
 				defer socket.Close()
 				_, err = socket.WriteTo([]byte("hello"), net.UDPAddrFromAddrPort(netip.AddrPortFrom(to[family], 80)))
 				return err
 			}
-			must(t, relay(stranger, outside[0]))
+			testenv.Must(t, relay(stranger, outside[0]))
 			for _, pair := range [][2]host{{remote[1], server}, {friend, outside[0]}} {
 				if err := relay(pair[0], pair[1]); !errors.Is(err, syscall.EPERM) {
 					t.Errorf("from %s to %s: %v", pair[0][family], pair[1][family], err)
@@ -160,10 +162,10 @@ func TestConnections(t *testing.T) {
 	})
 	t.Run("nothing slips through while the table is replaced", func(t *testing.T) {
 		listener, err := at(server[0], func() (net.PacketConn, error) { return net.ListenPacket("udp", "10.42.0.2:81") })
-		must(t, err)
+		testenv.Must(t, err)
 		defer listener.Close()
 		sender, err := at(stranger[0], func() (net.Conn, error) { return net.Dial("udp", "10.42.0.2:81") })
-		must(t, err)
+		testenv.Must(t, err)
 		defer sender.Close()
 		go func() {
 			for err := error(nil); !errors.Is(err, net.ErrClosed); {
@@ -172,11 +174,11 @@ func TestConnections(t *testing.T) {
 		}()
 		for range 20 {
 			table.forget()
-			must(t, table.write(t.Context(), rules))
+			testenv.Must(t, table.write(t.Context(), rules))
 		}
-		must(t, listener.SetDeadline(time.Now().Add(100*time.Millisecond)))
+		testenv.Must(t, listener.SetDeadline(time.Now().Add(100*time.Millisecond)))
 		_, _, err = listener.ReadFrom(make([]byte, 10))
-		must(t, dropped(err))
+		testenv.Must(t, dropped(err))
 	})
 }
 
@@ -192,7 +194,7 @@ func TestALargeCluster(t *testing.T) {
 		w.Policies = append(w.Policies, policy(t, fmt.Sprint("policy", i), onlyFriends))
 	}
 	began := time.Now()
-	must(t, table.write(t.Context(), w.compile(netip.Addr{})))
+	testenv.Must(t, table.write(t.Context(), w.compile(netip.Addr{})))
 	t.Log("the rules took", time.Since(began))
 	awaitPass(t, remote[0], local[0])
 	wantDrop(t, remote[1], local[0])

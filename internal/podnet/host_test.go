@@ -14,22 +14,15 @@ import (
 
 func TestMain(m *testing.M) { os.Exit(testenv.Isolated(m)) }
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 func TestPodsPassAForwardPolicyOfDrop(t *testing.T) {
 	testenv.NeedRoot(t)
 	rulesAfter := func(script string) string {
-		must(t, exec.Command("sh", "-ec", script).Run())
+		testenv.Must(t, exec.Command("sh", "-ec", script).Run())
 		for range 2 {
-			must(t, stack{family: ipv4, pods: "10.42.0.0/16"}.allowForwarding(t.Context()))
+			testenv.Must(t, stack{family: ipv4, pods: "10.42.0.0/16"}.allowForwarding(t.Context()))
 		}
 		rules, err := exec.Command("iptables", "-S").Output()
-		must(t, err)
+		testenv.Must(t, err)
 		return string(rules)
 	}
 	if rules := rulesAfter(""); strings.Contains(rules, forwardChain) {
@@ -49,20 +42,20 @@ func TestPodsPassAForwardPolicyOfDrop(t *testing.T) {
 func TestOurFileComesFirstFromTheStartAndIsNeverEmptied(t *testing.T) {
 	dir := t.TempDir()
 	path := filepath.Join(dir, "10-stockman.conflist")
-	must(t, os.WriteFile(filepath.Join(dir, "87-podman-bridge.conflist"), nil, 0o600))
-	must(t, holdPlace(path))
+	testenv.Must(t, os.WriteFile(filepath.Join(dir, "87-podman-bridge.conflist"), nil, 0o600))
+	testenv.Must(t, holdPlace(path))
 	_, err := os.Stat(path)
-	must(t, err)
+	testenv.Must(t, err)
 	run := t.TempDir()
-	must(t, writeCNIConfig(path, run, []stack{{own: "10.42.0.0/24"}}, 1450))
-	must(t, holdPlace(path))
+	testenv.Must(t, writeCNIConfig(path, run, []stack{{own: "10.42.0.0/24"}}, 1450))
+	testenv.Must(t, holdPlace(path))
 	if text, _ := os.ReadFile(path); !strings.Contains(string(text), "10.42.0.0/24") {
 		t.Errorf("it holds %q", text)
 	}
-	must(t, os.RemoveAll(run))
-	must(t, holdPlace(path))
+	testenv.Must(t, os.RemoveAll(run))
+	testenv.Must(t, holdPlace(path))
 	_, err = os.Lstat(path)
-	must(t, err)
+	testenv.Must(t, err)
 	if text, err := os.ReadFile(path); err == nil {
 		t.Errorf("after a reboot it holds %q", text)
 	}

@@ -17,11 +17,11 @@ import (
 
 func TestTheUplinkHasAnAddressOfEachFamily(t *testing.T) {
 	testenv.NeedRoot(t)
-	must(t, exec.Command("sh", "-ec", `ip link add front type veth peer back; ip link add bare type bridge
+	testenv.Must(t, exec.Command("sh", "-ec", `ip link add front type veth peer back; ip link add bare type bridge
 		for address in 198.51.100.1/24 198.51.100.7/24; do ip address add $address dev front; done
 		ip address add 2001:db8::7/64 dev front nodad
 		ip address add 192.0.2.1/32 dev back; ip address add 192.0.2.7/24 dev back; ip address add 2001:db8:1::7/64 dev back nodad`).Run())
-	t.Cleanup(func() { must(t, exec.Command("sh", "-ec", "ip link delete front; ip link delete bare").Run()) })
+	t.Cleanup(func() { testenv.Must(t, exec.Command("sh", "-ec", "ip link delete front; ip link delete bare").Run()) })
 	for name, want := range map[string]string{
 		"": "front 198.51.100.7 2001:db8::7", "back": "back 192.0.2.7 2001:db8:1::7", "bare": "bare has no IPv6 address", "eth9": "has no interface eth9",
 	} {
@@ -68,12 +68,12 @@ func TestAnIPv6StackPreparesItsHost(t *testing.T) {
 	shell("ip link add up6 type veth peer far6; ip link set up6 up; ip link set far6 up; ip address add 2001:db8:6::1/64 dev up6 nodad; ip6tables -P FORWARD DROP")
 	t.Cleanup(func() { shell("ip link delete up6; nft flush ruleset ip6") })
 	link, err := net.InterfaceByName("up6")
-	must(t, err)
+	testenv.Must(t, err)
 	s := stack{ipv6, "fd00:42::/56", "fd00:42::/64", netip.MustParsePrefix("fd00:43::/112"), link.Index, net.ParseIP("2001:db8:6::1")}
 	for range 2 {
-		must(t, s.masquerade(t.Context()))
-		must(t, s.allowForwarding(t.Context()))
-		must(t, s.routeServices())
+		testenv.Must(t, s.masquerade(t.Context()))
+		testenv.Must(t, s.allowForwarding(t.Context()))
+		testenv.Must(t, s.routeServices())
 	}
 	got := shell("nft list table ip6 stockman-pods; ip6tables -S; ip -6 route get fd00:43::1")
 	for _, want := range []string{"ip6 saddr fd00:42::/64 ", "-d fd00:42::/56 -j ACCEPT", "dev up6 "} {

@@ -32,20 +32,13 @@ var fit = files{
 	"/opt/cni/bin/bridge": "", "/opt/cni/bin/host-local": "", "/opt/cni/bin/portmap": "", "/opt/cni/bin/loopback": "",
 }
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 // fakeHost is a fit one, but for the changes.
 func fakeHost(t *testing.T, changes files) host {
 	h, all := host{root: t.TempDir(), dir: protocol.AgentDir}, maps.Clone(fit)
 	maps.Copy(all, changes)
 	for name, content := range all {
 		if content != gone {
-			must(t, errors.Join(os.MkdirAll(filepath.Dir(h.path(name)), 0o755), os.WriteFile(h.path(name), []byte(content), 0o755)))
+			testenv.Must(t, errors.Join(os.MkdirAll(filepath.Dir(h.path(name)), 0o755), os.WriteFile(h.path(name), []byte(content), 0o755)))
 		}
 	}
 	return h
@@ -133,8 +126,8 @@ func TestDiskIsJudged(t *testing.T) {
 func TestEtcdsOwnDiskIsCheckedOnAMember(t *testing.T) {
 	testenv.NeedRoot(t)
 	h := fakeHost(t, files{protocol.AgentDir + "/etcd/x": ""})
-	must(t, unix.Mount("tmpfs", h.path(h.etcdDir()), "tmpfs", unix.MS_NOEXEC, "size=1m,nr_inodes=0"))
-	t.Cleanup(func() { must(t, unix.Unmount(h.path(h.etcdDir()), unix.MNT_DETACH)) })
+	testenv.Must(t, unix.Mount("tmpfs", h.path(h.etcdDir()), "tmpfs", unix.MS_NOEXEC, "size=1m,nr_inodes=0"))
+	t.Cleanup(func() { testenv.Must(t, unix.Unmount(h.path(h.etcdDir()), unix.MNT_DETACH)) })
 	for member, want := range map[bool][]string{false: nil, true: {"disk: /etcd has less than 2 GiB"}} {
 		got := slices.DeleteFunc(h.disk(member), func(f protocol.Finding) bool { return strings.Contains(f.Message, "kubelet") })
 		if !shows(got, want...) {

@@ -35,9 +35,9 @@ func (s *Surveyor) await(t *testing.T, doing string, want ...string) {
 
 func TestHeldPortsAreNamedUntilFreedAndEchoEndsWithTheConfig(t *testing.T) {
 	tcp, err := net.Listen("tcp", "127.0.0.1:0")
-	must(t, err)
+	testenv.Must(t, err)
 	udp, err := net.ListenPacket("udp", "127.0.0.1:0")
-	must(t, err)
+	testenv.Must(t, err)
 	ports := []protocol.Port{{Number: tcp.Addr().(*net.TCPAddr).Port, Use: "etcd"}, {Number: udp.LocalAddr().(*net.UDPAddr).Port, UDP: true}}
 	s, survey := newSurveyor(t, nil), protocol.Survey{ID: "a", Host: &protocol.HostSurvey{Ports: ports}}
 	s.Start(survey, "127.0.0.1")
@@ -45,8 +45,8 @@ func TestHeldPortsAreNamedUntilFreedAndEchoEndsWithTheConfig(t *testing.T) {
 	if s.Start(survey, "127.0.0.1"); s.Result().Doing != "" {
 		t.Error("a repeated survey began again")
 	}
-	must(t, tcp.Close())
-	must(t, udp.Close())
+	testenv.Must(t, tcp.Close())
+	testenv.Must(t, udp.Close())
 	s.await(t, "")
 	if !(target{address: "127.0.0.1", port: ports[1]}).answers(t.Context()) {
 		t.Error("it does not echo")
@@ -54,7 +54,7 @@ func TestHeldPortsAreNamedUntilFreedAndEchoEndsWithTheConfig(t *testing.T) {
 
 	s.Release()
 	taken, err := net.ListenPacket("udp", udp.LocalAddr().String())
-	must(t, err)
+	testenv.Must(t, err)
 	defer taken.Close()
 	survey.ID = "b"
 	s.Start(survey, "127.0.0.1")
@@ -63,8 +63,8 @@ func TestHeldPortsAreNamedUntilFreedAndEchoEndsWithTheConfig(t *testing.T) {
 
 func TestALatePeerIsNoProblemAndASilentOneIs(t *testing.T) {
 	free, err := net.ListenPacket("udp", "127.0.0.1:0")
-	must(t, err)
-	must(t, free.Close())
+	testenv.Must(t, err)
+	testenv.Must(t, free.Close())
 	number := free.LocalAddr().(*net.UDPAddr).Port
 	// Nothing listens on the TCP port, and a refusal passes.
 	ports := []protocol.Port{{Number: number}, {Number: number, UDP: true, Use: "the pod network"}}
@@ -110,12 +110,12 @@ until [ -e go ]; do sleep 0.01; done; cp sbin/nft sbin/runc`})
 	s.await(t, "", "kubernetes: /var/lib/etcd", "packages: lacks runc")
 	s.Start(protocol.Survey{ID: "forbidden", Host: &protocol.HostSurvey{}}, "127.0.0.1")
 	s.await(t, "", "kubernetes: /var/lib/etcd", "packages: lacks runc")
-	must(t, os.RemoveAll(s.host.path("/var/lib/etcd")))
+	testenv.Must(t, os.RemoveAll(s.host.path("/var/lib/etcd")))
 	if s.await(t, "", "packages: lacks runc"); s.host.has("ran") {
 		t.Error("it ran apt-get")
 	}
 	s.Start(protocol.Survey{ID: "allowed", Host: &protocol.HostSurvey{Packages: true}}, "127.0.0.1")
 	s.await(t, "installing host packages with apt-get: runc conntrack")
-	must(t, os.WriteFile(filepath.Join(s.host.root, "go"), nil, 0o600))
+	testenv.Must(t, os.WriteFile(filepath.Join(s.host.root, "go"), nil, 0o600))
 	s.await(t, "")
 }

@@ -12,6 +12,7 @@ import (
 
 	"stockman.dev/stockman/internal/protocol"
 	"stockman.dev/stockman/internal/pull"
+	"stockman.dev/stockman/internal/testenv"
 	"stockman.dev/stockman/test/registry"
 )
 
@@ -50,9 +51,9 @@ func TestTheKubeletIsGivenATokenOfECR(t *testing.T) {
 			}
 			return
 		}
-		must(t, err)
+		testenv.Must(t, err)
 		var answer provider.CredentialProviderResponse
-		must(t, json.Unmarshal(out.Bytes(), &answer))
+		testenv.Must(t, json.Unmarshal(out.Bytes(), &answer))
 		if answer.APIVersion != version || len(answer.Auth) != 1 || answer.Auth[ecrName] != (provider.AuthConfig{Username: "AWS", Password: fake.Password}) {
 			t.Errorf("the answer is %s", &out)
 		}

@@ -18,6 +18,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+
 	"stockman.dev/stockman/internal/protocol"
 	"stockman.dev/stockman/internal/statefile"
 )
@@ -128,7 +130,7 @@ func (r *relay) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 			p.Out.URL = m.root.JoinPath(repository, parts[2])
 			p.Out.URL.RawQuery = p.In.URL.RawQuery
 		},
-		Transport: roundTripper(func(out *http.Request) (*http.Response, error) { return m.ask(out, repository) }),
+		Transport: promhttp.RoundTripperFunc(func(out *http.Request) (*http.Response, error) { return m.ask(out, repository) }),
 		ModifyResponse: func(response *http.Response) error {
 			// Challenged, containerd would offer credentials that are for another host.
 			response.Header.Del("WWW-Authenticate")
@@ -161,7 +163,3 @@ func (r *relay) fail(w http.ResponseWriter, request *http.Request, err error) {
 	w.WriteHeader(status)
 	_ = json.NewEncoder(w).Encode(map[string][]problem{"errors": {{code, err.Error()}}}) // the caller may have gone
 }
-
-type roundTripper func(*http.Request) (*http.Response, error)
-
-func (f roundTripper) RoundTrip(r *http.Request) (*http.Response, error) { return f(r) }

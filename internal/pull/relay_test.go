@@ -23,24 +23,18 @@ import (
 	"stockman.dev/stockman/internal/protocol"
 	"stockman.dev/stockman/internal/pull"
 	"stockman.dev/stockman/internal/statefile"
+	"stockman.dev/stockman/internal/testenv"
 	"stockman.dev/stockman/test/registry"
 )
 
 const loopback = "127.0.0.1"
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
 
 func writePulls(t *testing.T, path string, pulls protocol.Pulls) {
 	t.Helper()
 	if pulls.Format = protocol.ConfigFormat; pulls.Proxy == nil {
 		pulls.Proxy = &protocol.PullProxy{} // rather than this host's
 	}
-	must(t, statefile.Save(path, pulls))
+	testenv.Must(t, statefile.Save(path, pulls))
 }
 
 // rig is a relay, and containerd's own client of it.
@@ -53,36 +47,36 @@ type rig struct {
 
 func newRig(t *testing.T) *rig {
 	listener, err := net.Listen("tcp", loopback+":0")
-	must(t, err)
+	testenv.Must(t, err)
 	dir := t.TempDir()
 	r := &rig{T: t, host: listener.Addr().String(), config: filepath.Join(dir, "pulls.json"), cert: filepath.Join(dir, "relay.pem")}
 	r.ca, err = pki.NewCA("test", time.Now())
-	must(t, err)
+	testenv.Must(t, err)
 	r.renew()
 	ended := make(chan error)
 	go func() { ended <- pull.Relay(t.Context(), listener, r.config, r.cert, slog.New(slog.DiscardHandler)) }()
-	t.Cleanup(func() { must(t, <-ended) })
+	t.Cleanup(func() { testenv.Must(t, <-ended) })
 	return r
 }
 
 func (r *rig) issue(request pki.Request) pki.Pair {
 	request.Life = time.Hour
 	pair, err := r.ca.Issue(request, time.Now())
-	must(r.T, err)
+	testenv.Must(r.T, err)
 	return pair
 }
 
 func (r *rig) renew() {
 	pair := r.issue(pki.Request{Name: "relay", Hosts: []string{loopback}})
-	must(r.T, statefile.Write(r.cert, pair.PEM()))
+	testenv.Must(r.T, statefile.Write(r.cert, pair.PEM()))
 	cert, err := pair.TLS()
-	must(r.T, err)
+	testenv.Must(r.T, err)
 	r.client = r.caller(cert)
 }
 
 func (r *rig) caller(certs ...tls.Certificate) *http.Client {
 	roots, err := pki.Pool(r.ca.Cert)
-	must(r.T, err)
+	testenv.Must(r.T, err)
 	return &http.Client{Transport: &http.Transport{TLSClientConfig: &tls.Config{RootCAs: roots, Certificates: certs}}}
 }
 
@@ -94,12 +88,12 @@ func (r *rig) serve(mirror protocol.Mirror, rest protocol.Pulls) {
 // push stores an image of its own, and returns its layer.
 func (r *rig) push(as string, to ...*registry.Registry) oci.Descriptor {
 	image, err := random.Image(4096, 1)
-	must(r.T, err)
+	testenv.Must(r.T, err)
 	for _, one := range to {
 		one.Push(r, as, image)
 	}
 	manifest, err := image.Manifest()
-	must(r.T, err)
+	testenv.Must(r.T, err)
 	return oci.Descriptor{Digest: digest.Digest(manifest.Layers[0].Digest.String()), Size: manifest.Layers[0].Size}
 }
 
@@ -119,13 +113,13 @@ func (r *rig) pull(image string, layer oci.Descriptor) error {
 		return err
 	}
 	fetcher, err := resolver.Fetcher(r.Context(), name)
-	must(r.T, err)
+	testenv.Must(r.T, err)
 	read := func(what oci.Descriptor) []byte {
 		body, err := fetcher.Fetch(r.Context(), what)
-		must(r.T, err)
+		testenv.Must(r.T, err)
 		defer body.Close()
 		content, err := io.ReadAll(body)
-		must(r.T, err)
+		testenv.Must(r.T, err)
 		return content
 	}
 	if !bytes.Contains(read(manifest), []byte(layer.Digest)) || digest.FromBytes(read(layer)) != layer.Digest {
@@ -148,7 +142,7 @@ func TestTheFirstRewriteThatMatchesApplies(t *testing.T) {
 		{Pattern: "^library/(.*)", Replacement: "hub/$1"}, {Pattern: "^(library|hub)/", Replacement: "second/"}, {Pattern: "^odd/", Replacement: "../"},
 	}}, protocol.Pulls{})
 	for asked, held := range map[string]string{"library/web": "hub/web", "hub/a/blobs/b": "second/a/blobs/b", "shop/web": "shop/web"} {
-		must(t, r.pull(asked+":1", r.push(held+":1", mirror)))
+		testenv.Must(t, r.pull(asked+":1", r.push(held+":1", mirror)))
 	}
 	r.fails(r.pull("library/none:1", oci.Descriptor{}), "not found")
 	before := len(mirror.Offered())
@@ -172,13 +166,13 @@ func TestTheRelaySignsInAsItsFileSaysNow(t *testing.T) {
 				URL: private.URL + "/v2", Username: c.username, Secret: []byte("first"), CA: r.ca.Cert, Pair: r.issue(pki.Request{Name: "c", Client: true}).PEM(),
 			}
 			r.serve(mirror, protocol.Pulls{})
-			must(t, r.pull("web:1", layer))
+			testenv.Must(t, r.pull("web:1", layer))
 
 			private.SetPassword("second")
 			r.fails(r.pull("web:1", layer), "cannot sign in")
 			mirror.Secret = []byte("second")
 			r.serve(mirror, protocol.Pulls{})
-			must(t, r.pull("web:1", layer))
+			testenv.Must(t, r.pull("web:1", layer))
 			if offered := slices.Compact(storage.Offered()); !slices.Equal(offered, []string{""}) {
 				t.Errorf("the host of a redirect was offered %q", offered)
 			}
@@ -193,7 +187,7 @@ func TestAMirrorsCertificateIsChecked(t *testing.T) {
 	r.serve(protocol.Mirror{URL: mirror.URL + "/v2"}, protocol.Pulls{})
 	r.fails(r.pull("web:1", layer), "502")
 	r.serve(protocol.Mirror{URL: mirror.URL + "/v2", SkipVerify: true}, protocol.Pulls{})
-	must(t, r.pull("web:1", layer))
+	testenv.Must(t, r.pull("web:1", layer))
 }
 
 func TestAMirrorInECRIsReachedThroughTheProxy(t *testing.T) {
@@ -203,7 +197,7 @@ func TestAMirrorInECRIsReachedThroughTheProxy(t *testing.T) {
 	r.serve(protocol.Mirror{URL: "https://" + ecrName + "/v2", CA: r.ca.Cert}, protocol.Pulls{
 		Proxy: &protocol.PullProxy{HTTPS: strings.Replace(proxy, "//", "//u:p@", 1)}, ECR: map[string]protocol.ECRLogin{ecrName: keysOf(fake)},
 	})
-	must(t, r.pull("web:1", r.push("web:1", mirror)))
+	testenv.Must(t, r.pull("web:1", r.push("web:1", mirror)))
 	if unsigned := slices.DeleteFunc(mirror.Offered(), func(header string) bool { return header != "" }); len(unsigned) != 1 {
 		t.Errorf("one pull signed in %d times", len(unsigned))
 	}
@@ -215,16 +209,16 @@ func TestOnlyAHolderOfThePairMayPull(t *testing.T) {
 	r.serve(protocol.Mirror{URL: mirror.URL + "/v2"}, protocol.Pulls{})
 	layer := r.push("web:1", mirror)
 	another, err := r.issue(pki.Request{Name: "relay", Hosts: []string{loopback}}).TLS()
-	must(t, err)
+	testenv.Must(t, err)
 	for _, r.client = range []*http.Client{r.caller(), r.caller(another)} {
 		r.fails(r.pull("web:1", layer), "failed to do request")
 	}
 
 	r.renew()
 	response, err := r.client.Post("https://"+r.host+"/m/v2/web/blobs/uploads", "", nil)
-	must(t, err)
-	if must(t, response.Body.Close()); response.StatusCode != http.StatusMethodNotAllowed || len(mirror.Offered()) > 0 {
+	testenv.Must(t, err)
+	if testenv.Must(t, response.Body.Close()); response.StatusCode != http.StatusMethodNotAllowed || len(mirror.Offered()) > 0 {
 		t.Errorf("a push got %s, and the mirror %d requests", response.Status, len(mirror.Offered()))
 	}
-	must(t, r.pull("web:1", layer))
+	testenv.Must(t, r.pull("web:1", layer))
 }

@@ -14,6 +14,7 @@ import (
 	v1 "stockman.dev/stockman/api/v1"
 	"stockman.dev/stockman/internal/blob"
 	"stockman.dev/stockman/internal/kubeversion"
+	"stockman.dev/stockman/internal/testenv"
 )
 
 // exported returns a release of two architectures, one of whose programs are all one file.
@@ -23,12 +24,12 @@ func exported(t *testing.T) (*v1.Release, []byte) {
 	for _, name := range kubeversion.Programs {
 		for arch, content := range map[string]string{"amd64": name, "arm64": "all"} {
 			sum := digest.FromString(content).String()
-			must(t, blobs.Put(sum, strings.NewReader(content)))
+			testenv.Must(t, blobs.Put(sum, strings.NewReader(content)))
 			r.Spec.Programs = append(r.Spec.Programs, v1.Program{Name: name, Arch: arch, Digest: v1.Digest(sum)})
 		}
 	}
 	var file bytes.Buffer
-	must(t, WriteArchive(&file, r, blobs))
+	testenv.Must(t, WriteArchive(&file, r, blobs))
 	return r, file.Bytes()
 }
 
@@ -39,7 +40,7 @@ func TestArchiveCarriesARelease(t *testing.T) {
 		sent++
 		return blobs.Put(string(p.Digest), content)
 	})
-	must(t, err)
+	testenv.Must(t, err)
 	if err := Missing(blobs, want.Spec.Programs); err != nil || sent != 6 || !reflect.DeepEqual(got, want) {
 		t.Errorf("got %+v in %d entries: %v", got, sent, err)
 	}
@@ -65,11 +66,11 @@ func TestArchiveRefusals(t *testing.T) {
 		var file bytes.Buffer
 		out := tar.NewWriter(&file)
 		for i := 0; i < len(pairs); i += 2 {
-			must(t, out.WriteHeader(&tar.Header{Name: pairs[i], Size: int64(len(pairs[i+1]))}))
+			testenv.Must(t, out.WriteHeader(&tar.Header{Name: pairs[i], Size: int64(len(pairs[i+1]))}))
 			_, err := out.Write([]byte(pairs[i+1]))
-			must(t, err)
+			testenv.Must(t, err)
 		}
-		must(t, out.Close())
+		testenv.Must(t, out.Close())
 		return file.String()
 	}
 	sum := digest.FromString("good")

@@ -6,6 +6,8 @@ import (
 	"testing"
 
 	"github.com/opencontainers/go-digest"
+
+	"stockman.dev/stockman/internal/testenv"
 )
 
 // An archive passes only if its manifest lists nothing but what it holds.
@@ -24,7 +26,7 @@ func FuzzArchive(f *testing.F) {
 			}
 			_, _ = out.Write([]byte(entry[1])) // it is in memory
 		}
-		must(t, out.Close())
+		testenv.Must(t, out.Close())
 		got, err := CheckArchive(&file)
 		if err != nil {
 			return

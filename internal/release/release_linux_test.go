@@ -19,6 +19,7 @@ import (
 	"stockman.dev/stockman/internal/blob"
 	"stockman.dev/stockman/internal/engine"
 	"stockman.dev/stockman/internal/kubeversion"
+	"stockman.dev/stockman/internal/testenv"
 )
 
 // The test binary stands in for a program: linked into a folder, it gives the
@@ -122,7 +123,7 @@ func otherArch() string { return map[string]string{"amd64": "arm64", "arm64": "a
 func TestForeignFolderIsNotRun(t *testing.T) {
 	dir := t.TempDir()
 	for _, name := range kubeversion.Programs {
-		must(t, os.WriteFile(filepath.Join(dir, name), []byte(elfFor(machines[otherArch()])+name+" v1.30.4"), 0o600))
+		testenv.Must(t, os.WriteFile(filepath.Join(dir, name), []byte(elfFor(machines[otherArch()])+name+" v1.30.4"), 0o600))
 	}
 	for stated, want := range map[string]string{"": "give that with --kubernetes-version", "v1.30": "not a patch version", "v1.31.0": "appears nowhere in it"} {
 		_, err := ReadFolder(t.Context(), dir, stated)
@@ -156,15 +157,15 @@ func TestBuiltInTakesAnotherArchitectureOnlyWhole(t *testing.T) {
 			if r, err := BuiltIn(blobs, find); (err != nil) != (i == 0) || err == nil && !strings.Contains(Lacking(r, arch), "make build-"+arch) {
 				t.Fatalf("without %s for %s: %+v, %v", entry.executable, arch, r, err)
 			}
-			must(t, os.WriteFile(filepath.Join(dir, arch+entry.executable), []byte(elfFor(machines[arch])+entry.executable), 0o600))
+			testenv.Must(t, os.WriteFile(filepath.Join(dir, arch+entry.executable), []byte(elfFor(machines[arch])+entry.executable), 0o600))
 		}
 	}
 	r, err := BuiltIn(blobs, find)
-	must(t, err)
+	testenv.Must(t, err)
 	if pin := Pin(r, r); len(pin.Programs) != 2 || pin.Programs["amd64"]["etcd"] == pin.Programs["arm64"]["etcd"] || Missing(blobs, r.Spec.Programs) != nil {
 		t.Errorf("pinned %v", pin)
 	}
-	must(t, os.WriteFile(filepath.Join(dir, otherArch()+"stockman-dns"), []byte(elfFor(machines[runtime.GOARCH])), 0o600))
+	testenv.Must(t, os.WriteFile(filepath.Join(dir, otherArch()+"stockman-dns"), []byte(elfFor(machines[runtime.GOARCH])), 0o600))
 	_, err = BuiltIn(blobs, find)
 	wantError(t, err, "stockman-dns is for "+runtime.GOARCH)
 }

@@ -13,15 +13,9 @@ import (
 	v1 "stockman.dev/stockman/api/v1"
 	"stockman.dev/stockman/internal/blob"
 	"stockman.dev/stockman/internal/kubeversion"
+	"stockman.dev/stockman/internal/testenv"
 	"stockman.dev/stockman/test/mirror"
 )
-
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
 
 func wantError(t testing.TB, err error, parts ...string) {
 	t.Helper()
@@ -35,7 +29,7 @@ func wantError(t testing.TB, err error, parts ...string) {
 func siteAt(t *testing.T, address string) *Site {
 	t.Helper()
 	site, err := NewSite(address)
-	must(t, err)
+	testenv.Must(t, err)
 	return site
 }
 
@@ -79,7 +73,7 @@ func TestFailedDownloadSaysWhyAndResumes(t *testing.T) {
 
 			m.Fake("v1.34.3", "arm64")
 			programs, err := fetch(t, site, blobs, nil)
-			must(t, err)
+			testenv.Must(t, err)
 			if err := Missing(blobs, programs); err != nil || len(programs) != 5 || m.Requests(first) != 1 {
 				t.Errorf("got %v (%v), and fetched the first %d times", programs, err, m.Requests(first))
 			}
@@ -113,7 +107,7 @@ func TestRecordedDigestOutranksThePublishedOne(t *testing.T) {
 	m := mirror.Start(t)
 	m.Fake("v1.34.3", "arm64")
 	recorded, err := fetch(t, siteAt(t, m.URL), blob.Dir(t.TempDir()), nil)
-	must(t, err)
+	testenv.Must(t, err)
 	m.Program(mirror.Path("v1.34.3", "arm64", "kubelet"), []byte("swapped, with its checksum"))
 	_, err = fetch(t, siteAt(t, m.URL), blob.Dir(t.TempDir()), recorded)
 	wantError(t, err, "kubelet", "the recorded one is "+string(recorded[3].Digest))

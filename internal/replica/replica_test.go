@@ -25,14 +25,8 @@ import (
 
 	"stockman.dev/stockman/internal/pki"
 	"stockman.dev/stockman/internal/probe"
+	"stockman.dev/stockman/internal/testenv"
 )
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
 
 // lease is the store's, with its compare-and-swap.
 type lease struct {
@@ -133,7 +127,7 @@ func TestALeaderStopsAsSoonAsItSeesAnother(t *testing.T) {
 		err := Election{Leases: l}.Lead(t.Context(), func(ctx context.Context) error {
 			synctest.Wait()
 			held, err := l.swap(ctx, nil)
-			must(t, err)
+			testenv.Must(t, err)
 			held.Spec.HolderIdentity = new("another")
 			_, err = l.swap(ctx, held)
 			<-ctx.Done()
@@ -149,7 +143,7 @@ func TestALeaderStopsAsSoonAsItSeesAnother(t *testing.T) {
 func start(t *testing.T, name string, store *lease, ca pki.Pair) (r *Replica, stop func()) {
 	listen := func() net.Listener {
 		l, err := net.Listen("tcp", "127.0.0.1:0")
-		must(t, err)
+		testenv.Must(t, err)
 		t.Cleanup(func() { _ = l.Close() })
 		return l
 	}
@@ -181,7 +175,7 @@ func start(t *testing.T, name string, store *lease, ca pki.Pair) (r *Replica, st
 func call(t *testing.T, r *Replica, leader string) net.Conn {
 	t.Helper()
 	conn, err := net.Dial("tcp", r.Public[0].Addr().String())
-	must(t, err)
+	testenv.Must(t, err)
 	t.Cleanup(func() { _ = conn.Close() })
 	want := fmt.Sprintln(leader, conn.LocalAddr(), conn.RemoteAddr())
 	got := make([]byte, len(want))
@@ -193,7 +187,7 @@ func call(t *testing.T, r *Replica, leader string) net.Conn {
 
 func TestAFollowerPassesConnectionsOnAndThenLeads(t *testing.T) {
 	ca, err := pki.NewCA("gateway", time.Now())
-	must(t, err)
+	testenv.Must(t, err)
 	store := &lease{}
 	first, stopFirst := start(t, "first", store, ca)
 	call(t, first, "first")
@@ -203,7 +197,7 @@ func TestAFollowerPassesConnectionsOnAndThenLeads(t *testing.T) {
 	const size = 100 * bufferSize
 	go func() { _, _ = conn.Write(make([]byte, size)) }()
 	_, err = io.CopyN(io.Discard, conn, size)
-	must(t, err)
+	testenv.Must(t, err)
 
 	stopFirst() // it leaves the connection open, as one that had lost power would
 	call(t, second, "second")
@@ -214,15 +208,15 @@ func TestAFollowerPassesConnectionsOnAndThenLeads(t *testing.T) {
 
 func TestOnlyAReplicaMayNameAConnectionsSource(t *testing.T) {
 	ca, err := pki.NewCA("gateway", time.Now())
-	must(t, err)
+	testenv.Must(t, err)
 	r, _ := start(t, "only", &lease{}, ca)
 	call(t, r, "only")
 	roots, err := pki.Pool(ca.Cert)
-	must(t, err)
+	testenv.Must(t, err)
 	issued, err := ca.Issue(pki.Request{Name: name, Client: true, Life: time.Hour}, time.Now()) // as an agent's is
-	must(t, err)
+	testenv.Must(t, err)
 	agent, err := issued.TLS()
-	must(t, err)
+	testenv.Must(t, err)
 	for who, certificates := range map[string][]tls.Certificate{"a stranger": nil, "an agent": {agent}} {
 		client := http.Client{Transport: &http.Transport{TLSClientConfig: &tls.Config{RootCAs: roots, ServerName: r.WebhookHost, Certificates: certificates}}}
 		for route, want := range map[[2]string]int{
@@ -230,10 +224,10 @@ func TestOnlyAReplicaMayNameAConnectionsSource(t *testing.T) {
 			{http.MethodGet, "/livez"}:                                      http.StatusOK, {http.MethodPost, "/admit"}: http.StatusOK,
 		} {
 			request, err := http.NewRequestWithContext(t.Context(), route[0], "https://"+r.Address.String()+route[1], nil)
-			must(t, err)
+			testenv.Must(t, err)
 			request.Header = http.Header{"Connection": {"Upgrade"}, "Upgrade": {passProtocol}}
 			response, err := client.Do(request)
-			must(t, err)
+			testenv.Must(t, err)
 			if _ = response.Body.Close(); response.StatusCode != want {
 				t.Errorf("%s gets %s for %s", who, response.Status, route)
 			}

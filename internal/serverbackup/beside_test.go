@@ -13,6 +13,7 @@ import (
 
 	v1 "stockman.dev/stockman/api/v1"
 	"stockman.dev/stockman/internal/carry"
+	"stockman.dev/stockman/internal/testenv"
 )
 
 func TestARestoreLeavesAnExistingClustersOwnObjects(t *testing.T) {
@@ -37,7 +38,7 @@ func TestARestoreLeavesAnExistingClustersOwnObjects(t *testing.T) {
 			&rbacv1.ClusterRole{ObjectMeta: metav1.ObjectMeta{Name: "more", Labels: map[string]string{"rbac.authorization.k8s.io/aggregate-to-view": "true"}}},
 		}, role("apps"), role("stockman.dev")) {
 			o, err := carry.Of(clientgoscheme.Scheme, typed)
-			must(t, err)
+			testenv.Must(t, err)
 			b.Objects = append(b.Objects, o)
 		}
 		return b
@@ -50,7 +51,7 @@ func TestARestoreLeavesAnExistingClustersOwnObjects(t *testing.T) {
 		if err != nil || !slices.Equal(leftOut, want) || len(b.Objects) != 6 {
 			t.Fatalf("it leaves out %q, and keeps %d: %v", leftOut, len(b.Objects), err)
 		}
-		must(t, client.IgnoreAlreadyExists(store.Create(ctx, secret("ns", "new"))))
+		testenv.Must(t, client.IgnoreAlreadyExists(store.Create(ctx, secret("ns", "new"))))
 	}
 	wantError := func(err error, part string) {
 		t.Helper()
@@ -62,9 +63,9 @@ func TestARestoreLeavesAnExistingClustersOwnObjects(t *testing.T) {
 	_, err := read("two").BeginBeside(ctx, store)
 	wantError(err, "part of backup one")
 
-	must(t, EndBeside(ctx, store))
-	must(t, CheckRestored(ctx, store))
-	must(t, store.Create(ctx, &v1.Cluster{ObjectMeta: named("prod")}))
+	testenv.Must(t, EndBeside(ctx, store))
+	testenv.Must(t, CheckRestored(ctx, store))
+	testenv.Must(t, store.Create(ctx, &v1.Cluster{ObjectMeta: named("prod")}))
 	_, err = read("one").BeginBeside(ctx, store)
 	wantError(err, "never replaces")
 }

@@ -21,14 +21,8 @@ import (
 	v1 "stockman.dev/stockman/api/v1"
 	"stockman.dev/stockman/internal/carry"
 	"stockman.dev/stockman/internal/protocol"
+	"stockman.dev/stockman/internal/testenv"
 )
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
 
 func named(name string) metav1.ObjectMeta { return metav1.ObjectMeta{Namespace: "ns", Name: name} }
 
@@ -48,7 +42,7 @@ func fleet() []client.Object {
 // newStore refuses every new object and every patch once it has been given a webhook.
 func newStore(t *testing.T, objects ...client.Object) client.Client {
 	scheme := runtime.NewScheme()
-	must(t, errors.Join(corev1.AddToScheme(scheme), admissionregistrationv1.AddToScheme(scheme), rbacv1.AddToScheme(scheme), v1.AddToScheme(scheme)))
+	testenv.Must(t, errors.Join(corev1.AddToScheme(scheme), admissionregistrationv1.AddToScheme(scheme), rbacv1.AddToScheme(scheme), v1.AddToScheme(scheme)))
 	var refusal error
 	return fake.NewClientBuilder().WithScheme(scheme).WithObjects(objects...).WithInterceptorFuncs(interceptor.Funcs{
 		Create: func(ctx context.Context, c client.WithWatch, o client.Object, options ...client.CreateOption) error {
@@ -70,7 +64,7 @@ func newStore(t *testing.T, objects ...client.Object) client.Client {
 
 func pausedIn(t *testing.T, store client.Reader) (names []string) {
 	var clusters v1.ClusterList
-	must(t, store.List(t.Context(), &clusters))
+	testenv.Must(t, store.List(t.Context(), &clusters))
 	for _, c := range clusters.Items {
 		if c.Spec.Paused {
 			names = append(names, c.Name)
@@ -85,20 +79,20 @@ func TestARestorePausesWhatCannotTellThatItIsOld(t *testing.T) {
 		b := &Backup{Archive: carry.New(carry.ServerBackup, About{Server: "the last life"}, nil), Final: final}
 		for _, typed := range fleet() {
 			o, err := carry.Of(store.Scheme(), typed)
-			must(t, err)
+			testenv.Must(t, err)
 			b.Objects = append(b.Objects, o)
 		}
 		if b.LeaveOut("Cluster/ns/plain") == nil {
 			t.Error("it has left out an object that it lacks")
 		}
-		must(t, b.LeaveOut("Cluster.stockman.dev/ns/plain"))
+		testenv.Must(t, b.LeaveOut("Cluster.stockman.dev/ns/plain"))
 		r, err := b.Restore(t.Context(), store)
-		must(t, err)
+		testenv.Must(t, err)
 		if got := fmt.Sprint(pausedIn(t, store), r.PausedUpgrades); got != want || r.Clusters != 2 {
 			t.Errorf("of %d clusters it has paused %s, want %s", r.Clusters, got, want)
 		}
 		life, err := LoadLife(t.Context(), store)
-		if must(t, err); life.Number < b.Time.Unix() || life.Gap.Server != "the last life" || !life.Gap.Since.Equal(b.Time) {
+		if testenv.Must(t, err); life.Number < b.Time.Unix() || life.Gap.Server != "the last life" || !life.Gap.Since.Equal(b.Time) {
 			t.Errorf("its life is %+v", life)
 		}
 	}
@@ -120,9 +114,9 @@ func TestAReplacedServerYieldsOnceToEachLaterLife(t *testing.T) {
 		if got := pausedIn(t, store); !slices.Equal(got, c.want) {
 			t.Errorf("for %s it has paused %v, want %v", c.mark, got, c.want)
 		}
-		must(t, store.Patch(t.Context(), &v1.Cluster{ObjectMeta: named("imported")}, client.RawPatch(pause.Type(), []byte(`{"spec":{"paused":null}}`))))
+		testenv.Must(t, store.Patch(t.Context(), &v1.Cluster{ObjectMeta: named("imported")}, client.RawPatch(pause.Type(), []byte(`{"spec":{"paused":null}}`))))
 	}
-	must(t, beginLife(t.Context(), store, protocol.Gap{}, time.Unix(0, 0)))
+	testenv.Must(t, beginLife(t.Context(), store, protocol.Gap{}, time.Unix(0, 0)))
 	if life, err := LoadLife(t.Context(), store); err != nil || life.Number != 8 {
 		t.Errorf("with a clock that is behind, its next life is %+v: %v", life, err)
 	}

@@ -19,6 +19,7 @@ import (
 	"stockman.dev/stockman/internal/backup"
 	"stockman.dev/stockman/internal/blob"
 	"stockman.dev/stockman/internal/home"
+	"stockman.dev/stockman/internal/testenv"
 )
 
 // oneSecret is a store whose only object names a blob.
@@ -39,28 +40,28 @@ func (s oneSecret) List(_ context.Context, list client.ObjectList, _ ...client.L
 func TestAPlaceKeepsEachServersOwnBackups(t *testing.T) {
 	ctx, place, blobs := t.Context(), folder(t.TempDir()), blob.Dir(t.TempDir())
 	key, err := age.GenerateX25519Identity()
-	must(t, err)
+	testenv.Must(t, err)
 	program := filepath.Join(t.TempDir(), "program")
-	must(t, os.WriteFile(program, []byte("marked-program"), 0o600))
+	testenv.Must(t, os.WriteFile(program, []byte("marked-program"), 0o600))
 	digest, err := blobs.Add(program)
-	must(t, err)
+	testenv.Must(t, err)
 	take := func(server string, kind backup.Kind) string {
 		taker := &Taker{Store: oneSecret{digest: digest}, Settings: home.DefaultSettings(), Blobs: blobs, CA: []byte(server), Stored: func(time.Time) {}, Log: slog.New(slog.DiscardHandler)}
 		taker.Settings.Backup = home.Backup{To: string(place), Recipients: key.Recipient().String(), Retention: "2"}
 		where, err := taker.Take(ctx, kind)
-		must(t, err)
+		testenv.Must(t, err)
 		_, name := Split(where)
 		return name
 	}
 	kept := []string{take("original", backup.Ordered)}
 	b, err := Read(ctx, place, "", []age.Identity{key})
-	must(t, err)
+	testenv.Must(t, err)
 	restored := blob.Dir(t.TempDir())
 	if missing, err := b.FetchBlobs(ctx, restored); err != nil || missing != nil || b.Name != kept[0] || b.Objects[0].GetName() != "marked-secret" {
 		t.Errorf("it reads %+v, and lacks %v: %v", b, missing, err)
 	}
 	_, err = restored.Path(digest)
-	must(t, err)
+	testenv.Must(t, err)
 
 	kept = append(kept, take("restored", backup.Scheduled))
 	for range 3 {
@@ -68,16 +69,16 @@ func TestAPlaceKeepsEachServersOwnBackups(t *testing.T) {
 	}
 	kept = append(kept, take("original", backup.Scheduled))
 	files, err := place.Files(ctx)
-	must(t, err)
+	testenv.Must(t, err)
 	if names := backups(files); len(names) != 4 || len(files) != 5 || slices.ContainsFunc(kept, func(name string) bool { return !slices.Contains(names, name) }) {
 		t.Errorf("want %v, one more and the blob; got %v", kept, files)
 	}
 	for _, name := range files {
 		file, err := place.GetFile(ctx, name)
-		must(t, err)
+		testenv.Must(t, err)
 		text, err := io.ReadAll(file)
-		must(t, err)
-		if must(t, file.Close()); !bytes.HasPrefix(text, []byte("age-encryption.org/")) || bytes.Contains(text, []byte("marked-")) {
+		testenv.Must(t, err)
+		if testenv.Must(t, file.Close()); !bytes.HasPrefix(text, []byte("age-encryption.org/")) || bytes.Contains(text, []byte("marked-")) {
 			t.Errorf("%s is not encrypted", name)
 		}
 	}
@@ -85,7 +86,7 @@ func TestAPlaceKeepsEachServersOwnBackups(t *testing.T) {
 		t.Errorf("it chose between two servers: %v", err)
 	}
 
-	must(t, place.RemoveFile(ctx, b.About.Blobs[digest]))
+	testenv.Must(t, place.RemoveFile(ctx, b.About.Blobs[digest]))
 	if missing, err := b.FetchBlobs(ctx, blob.Dir(t.TempDir())); err != nil || !slices.Equal(missing, []string{digest}) {
 		t.Errorf("with its blob gone it lacks %v: %v", missing, err)
 	}

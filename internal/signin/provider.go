@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/coreos/go-oidc/v3/oidc"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
 	"golang.org/x/oauth2"
 
 	"stockman.dev/stockman/internal/home"
@@ -132,7 +133,7 @@ func httpClient(p home.Provider) (*http.Client, error) {
 	}
 	return &http.Client{
 		Timeout: providerLimit, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
-		Transport: roundTripper(func(r *http.Request) (*http.Response, error) {
+		Transport: promhttp.RoundTripperFunc(func(r *http.Request) (*http.Response, error) {
 			if !home.PrivateURL(r.URL.String()) {
 				return nil, errors.New("it is not an https URL")
 			}
@@ -145,10 +146,6 @@ func httpClient(p home.Provider) (*http.Client, error) {
 	}, nil
 }
 
-type roundTripper func(*http.Request) (*http.Response, error)
-
-func (f roundTripper) RoundTrip(r *http.Request) (*http.Response, error) { return f(r) }
-
 // deviceAuth authenticates the client, which the library does only for tokens.
 func (d *discovered) deviceAuth(ctx context.Context) (*oauth2.DeviceAuthResponse, error) {
 	if d.oauth.Endpoint.DeviceAuthURL == "" {
@@ -157,7 +154,7 @@ func (d *discovered) deviceAuth(ctx context.Context) (*oauth2.DeviceAuthResponse
 	client, secret := *d.client, d.oauth.ClientSecret
 	var options []oauth2.AuthCodeOption
 	if d.oauth.Endpoint.AuthStyle == oauth2.AuthStyleInHeader {
-		client.Transport = roundTripper(func(r *http.Request) (*http.Response, error) {
+		client.Transport = promhttp.RoundTripperFunc(func(r *http.Request) (*http.Response, error) {
 			r = r.Clone(r.Context())
 			r.SetBasicAuth(url.QueryEscape(d.ClientID), url.QueryEscape(secret))
 			return d.client.Transport.RoundTrip(r)

@@ -20,13 +20,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/go-logr/logr"
-	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
-	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/client-go/kubernetes/scheme"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	kube "sigs.k8s.io/controller-runtime/pkg/client"
-	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
 
 	v1 "stockman.dev/stockman/api/v1"
 	"stockman.dev/stockman/internal/audit"
@@ -39,7 +34,7 @@ import (
 	"stockman.dev/stockman/internal/signin/login"
 	"stockman.dev/stockman/internal/store"
 	"stockman.dev/stockman/internal/testenv"
-	"stockman.dev/stockman/internal/testenv/kubebin"
+	"stockman.dev/stockman/internal/testenv/teststore"
 	"stockman.dev/stockman/test/oidc"
 )
 
@@ -78,13 +73,6 @@ func (w *world) note(token string) string {
 	return token
 }
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 // refused wants an error that has the text, and no secret.
 func refused(t *testing.T, err error, text string) {
 	t.Helper()
@@ -94,21 +82,13 @@ func refused(t *testing.T, err error, text string) {
 }
 
 func newWorld(t *testing.T) *world {
-	testenv.NeedRoot(t)
-	ctrllog.SetLogger(logr.Discard())
-	w := &world{dir: home.Dir(t.TempDir()), corp: oidc.Start(t), guest: oidc.Start(t)}
+	s := teststore.Start(t)
+	w := &world{dir: s.Dir, running: s.Store, store: s.Client, corp: oidc.Start(t), guest: oidc.Start(t)}
 	var err error
-	w.running, err = store.Start(t.Context(), w.dir, 7443, kubebin.Pin(t, w.dir.Blobs()), slog.New(slog.DiscardHandler))
-	must(t, err)
-	t.Cleanup(func() { must(t, w.running.Stop()) })
 	w.audit, err = audit.OpenLog(w.dir.AuditLog(), audit.Default, slog.Default())
-	must(t, err)
-	t.Cleanup(func() { must(t, w.audit.Close()) })
-	kinds := runtime.NewScheme()
-	must(t, errors.Join(scheme.AddToScheme(kinds), apiextensionsv1.AddToScheme(kinds), v1.AddToScheme(kinds)))
-	w.store, err = kube.New(w.running.Config, kube.Options{Scheme: kinds})
-	must(t, err)
-	must(t, store.Install(t.Context(), w.store))
+	testenv.Must(t, err)
+	t.Cleanup(func() { testenv.Must(t, w.audit.Close()) })
+	testenv.Must(t, store.Install(t.Context(), w.store))
 	return w
 }
 
@@ -131,32 +111,32 @@ func (w *world) start(t *testing.T) *rig {
 func (w *world) startWith(t *testing.T, config string) *rig {
 	r, ctx, path := &rig{T: t, world: w}, t.Context(), filepath.Join(t.TempDir(), "server.yaml")
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	must(t, errors.Join(err, os.WriteFile(path, []byte(config), 0o600)))
+	testenv.Must(t, errors.Join(err, os.WriteFile(path, []byte(config), 0o600)))
 	settings, err := home.DefaultSettings().With(map[string]string{"config": path, "listen": listener.Addr().String()})
-	must(t, err)
+	testenv.Must(t, err)
 	ca, err := gateway.LoadCA(ctx, w.store)
-	must(t, err)
+	testenv.Must(t, err)
 	informers, err := cache.New(w.running.Config, cache.Options{Scheme: w.store.Scheme()})
-	must(t, err)
+	testenv.Must(t, err)
 	log := slog.New(slog.NewTextHandler(w, &slog.HandlerOptions{Level: slog.LevelDebug}))
 	r.gateway = &gateway.Gateway{
 		Store: w.store, Cache: informers, Guard: auth.NewGuard(w.store), CA: ca, UserCA: w.running.ClientCA, Settings: settings, Log: log,
 		Audit: w.audit, Ready: func(context.Context) error { return nil },
 	}
 	r.service, err = New(ctx, Options{Store: w.store, Cache: informers, Guard: r.gateway.Guard, Routes: r.gateway, Providers: settings.Providers, Audit: w.audit, Log: log})
-	must(t, err)
+	testenv.Must(t, err)
 	r.service.now = func() time.Time { return time.Now().Add(time.Duration(r.ahead.Load())) }
 	r.gateway.HandleUser(routeStream, stream)
 	web, err := r.gateway.Server(ctx)
-	must(t, err)
+	testenv.Must(t, err)
 	go func() { _ = informers.Start(ctx) }()
 	go func() { _ = web.ServeTLS(listener, "", "") }()
 	t.Cleanup(func() { _ = web.Close() })
 	informers.WaitForCacheSync(ctx)
 	settings.CA, r.server = ca.Cert, login.Server{URL: settings.URL(), CA: ca.Cert}
-	must(t, w.dir.SaveSettings(settings))
+	testenv.Must(t, w.dir.SaveSettings(settings))
 	r.admin, err = client.Open(ctx, w.dir)
-	must(t, err)
+	testenv.Must(t, err)
 	return r
 }
 
@@ -184,11 +164,11 @@ func (r *rig) folder() home.Dir { return home.Dir(filepath.Join(r.TempDir(), "st
 
 func (r *rig) keep(l *login.Login, err error) person {
 	r.Helper()
-	must(r.T, err)
+	testenv.Must(r.T, err)
 	p := person{Login: l, dir: r.folder()}
-	must(r.T, l.Save(r.Context(), p.dir, true))
+	testenv.Must(r.T, l.Save(r.Context(), p.dir, true))
 	p.Client, err = client.Open(r.Context(), p.dir)
-	must(r.T, err)
+	testenv.Must(r.T, err)
 	return p
 }
 
@@ -202,7 +182,7 @@ func (r *rig) signIn(email string, groups ...string) person {
 func (r *rig) create(by *client.Client, request protocol.TokenRequest) protocol.Session {
 	r.Helper()
 	made, err := by.CreateToken(r.Context(), request)
-	must(r.T, err)
+	testenv.Must(r.T, err)
 	r.note(made.Token)
 	return made
 }
@@ -210,7 +190,7 @@ func (r *rig) create(by *client.Client, request protocol.TokenRequest) protocol.
 func (r *rig) object(token string) *v1.AccessToken {
 	r.Helper()
 	var object v1.AccessToken
-	must(r.T, r.store.Get(r.Context(), kube.ObjectKey{Name: protocol.TokenName(token)}, &object))
+	testenv.Must(r.T, r.store.Get(r.Context(), kube.ObjectKey{Name: protocol.TokenName(token)}, &object))
 	return &object
 }
 
@@ -218,7 +198,7 @@ func (r *rig) object(token string) *v1.AccessToken {
 func (r *rig) is(token, user string, groups ...string) {
 	r.Helper()
 	l, err := r.server.WithToken(r.Context(), token)
-	must(r.T, err)
+	testenv.Must(r.T, err)
 	if got, want := fmt.Sprint(l.Session.User, l.Session.Groups), fmt.Sprint(user, groups); got != want {
 		r.Errorf("the token is %s, want %s", got, want)
 	}
@@ -247,11 +227,11 @@ func (r *rig) send(route, token, body string) *http.Response {
 	r.Helper()
 	method, path, _ := strings.Cut(route, " ")
 	request, err := http.NewRequestWithContext(r.Context(), method, r.server.URL+path, strings.NewReader(body))
-	must(r.T, err)
+	testenv.Must(r.T, err)
 	request.Header.Set("Authorization", "Bearer "+token)
 	roots, err := pki.Pool(r.server.CA)
-	must(r.T, err)
+	testenv.Must(r.T, err)
 	response, err := (&http.Client{Timeout: time.Minute, Transport: &http.Transport{TLSClientConfig: &tls.Config{RootCAs: roots}}}).Do(request)
-	must(r.T, err)
+	testenv.Must(r.T, err)
 	return response
 }

@@ -22,6 +22,7 @@ import (
 	"stockman.dev/stockman/internal/pki"
 	"stockman.dev/stockman/internal/protocol"
 	"stockman.dev/stockman/internal/signin/login"
+	"stockman.dev/stockman/internal/testenv"
 	"stockman.dev/stockman/test/oidc"
 )
 
@@ -115,7 +116,7 @@ func testBrowser(r *rig) {
 	user := oidc.User{Email: "cy@example.com"}
 	with := func(page, key, value string) string {
 		parsed, err := url.Parse(page)
-		must(r.T, err)
+		testenv.Must(r.T, err)
 		query := parsed.Query()
 		query.Set(key, value)
 		parsed.RawQuery = query.Encode()
@@ -123,15 +124,15 @@ func testBrowser(r *rig) {
 	}
 	for key, want := range map[string]string{"code_challenge": "invalid_grant", "nonce": "nonce differs"} {
 		_, err := r.server.SignIn(r.Context(), corp, func(page, _ string) {
-			must(r.T, r.corp.Visit(r.Context(), with(page, key, "another"), user))
+			testenv.Must(r.T, r.corp.Visit(r.Context(), with(page, key, "another"), user))
 		})
 		refused(r.T, err, want)
 	}
 	l, err := r.server.SignIn(r.Context(), corp, func(page, _ string) {
-		must(r.T, r.corp.Visit(r.Context(), with(page, "state", "another"), oidc.User{Email: "other@example.com"}))
-		must(r.T, r.corp.Visit(r.Context(), page, user))
+		testenv.Must(r.T, r.corp.Visit(r.Context(), with(page, "state", "another"), oidc.User{Email: "other@example.com"}))
+		testenv.Must(r.T, r.corp.Visit(r.Context(), page, user))
 	})
-	must(r.T, err)
+	testenv.Must(r.T, err)
 	r.is(r.note(l.Session.Token), "corp:cy@example.com")
 
 	good := protocol.LoginProof{Provider: "corp", Code: "a", Verifier: strings.Repeat("v", minVerifier), Nonce: "n", Redirect: "http://127.0.0.1:1/"}
@@ -148,7 +149,7 @@ func testClients(r *rig) {
 	p, user := oidc.Start(r.T), oidc.User{Email: "cai@example.com"}
 	for _, path := range []string{p.SecretFile, p.CAFile} {
 		text, err := os.ReadFile(path)
-		must(r.T, errors.Join(err, os.WriteFile(path, []byte("\ufeff"+strings.ReplaceAll(string(text), "\n", "\r\n")), 0o600)))
+		testenv.Must(r.T, errors.Join(err, os.WriteFile(path, []byte("\ufeff"+strings.ReplaceAll(string(text), "\n", "\r\n")), 0o600)))
 	}
 	for method, config := range map[oidc.AuthMethod]string{
 		oidc.SecretInForm: p.Config("only"),
@@ -177,7 +178,7 @@ func testDown(r *rig) {
 	other.opensNothing(token) // its provider has been taken away
 	_, err = other.try(corp, user)
 	refused(r.T, err, "provider corp is down")
-	must(r.T, os.WriteFile(secret, []byte(oidc.Mark+"wrong"), 0o600))
+	testenv.Must(r.T, os.WriteFile(secret, []byte(oidc.Mark+"wrong"), 0o600))
 	_, err = other.try(corp, user)
 	refused(r.T, err, "provider corp is down")
 	for _, cause := range []string{"503", "cannot read its client-secret-file", "refuses the client-id"} {
@@ -195,7 +196,7 @@ func testDown(r *rig) {
 func testTrust(r *rig) {
 	token := r.signIn("ed@example.com").Session.Token
 	other, err := pki.NewCA("other", time.Now())
-	must(r.T, err)
+	testenv.Must(r.T, err)
 	for want, ca := range map[string][]byte{"--ca-digest": nil, "the CA that you gave": other.Cert, "give it in PEM": []byte("text")} {
 		_, err := login.Server{URL: r.server.URL, CA: ca}.WithToken(r.Context(), token)
 		refused(r.T, err, want)
@@ -205,9 +206,9 @@ func testTrust(r *rig) {
 		refused(r.T, err, want)
 	}
 	pinned, err := login.Pin(r.Context(), r.server.URL, digest.FromBytes(r.server.CA).String())
-	must(r.T, err)
+	testenv.Must(r.T, err)
 	_, err = pinned.WithToken(r.Context(), token)
-	must(r.T, err)
+	testenv.Must(r.T, err)
 }
 
 // signInAgo makes a login that is as old as given.
@@ -215,10 +216,10 @@ func (r *rig) signInAgo(age time.Duration, user oidc.User) person {
 	r.ahead.Store(int64(-age))
 	l, err := r.try(corp, user)
 	r.ahead.Store(0)
-	must(r.T, err)
+	testenv.Must(r.T, err)
 	l.RenewAt = time.Now()
 	p := person{Login: l, dir: r.folder()}
-	must(r.T, l.Save(r.Context(), p.dir, true))
+	testenv.Must(r.T, l.Save(r.Context(), p.dir, true))
 	return p
 }
 
@@ -245,9 +246,9 @@ func testRenewal(r *rig) {
 	p, good := r.signInAgo(expired, user), r.signInAgo(aged, user)
 	r.corp.SetDown(true)
 	refused(r.T, fresh(p), "cannot renew your login")
-	must(r.T, fresh(good))
+	testenv.Must(r.T, fresh(good))
 	r.corp.SetDown(false)
-	must(r.T, fresh(p))
+	testenv.Must(r.T, fresh(p))
 
 	p = r.signInAgo(expired, user)
 	p.Session.Refresh = r.signIn("another@example.com").Session.Refresh
@@ -255,7 +256,7 @@ func testRenewal(r *rig) {
 	refused(r.T, err, "names another user")
 
 	loggedOut, tooOld, barred := r.signInAgo(expired, user), r.signInAgo(31*24*time.Hour, user), r.signInAgo(expired, user)
-	must(r.T, loggedOut.End(r.Context()))
+	testenv.Must(r.T, loggedOut.End(r.Context()))
 	refused(r.T, fresh(loggedOut), "stockman login")
 	refused(r.T, fresh(tooOld), "stockman login")
 	user.Declines = true
@@ -286,7 +287,7 @@ func testLimits(r *rig) {
 		if filler.GenerateName = "filler-"; i < maxLogins-1 {
 			filler.Spec.Subject = "a"
 		}
-		must(r.T, r.store.Create(r.Context(), filler))
+		testenv.Must(r.T, r.store.Create(r.Context(), filler))
 	}
 	last := r.signIn("gus@example.com")
 	r.opensNothing(first.Session.Token)
@@ -314,9 +315,9 @@ func testLeaks(r *rig) {
 		r.Errorf("the audit log lacks %s: %v", name, err)
 	}
 	var all v1.AccessTokenList
-	must(r.T, r.store.List(r.Context(), &all))
+	testenv.Must(r.T, r.store.List(r.Context(), &all))
 	settings, err := r.dir.Settings()
-	must(r.T, err)
+	testenv.Must(r.T, err)
 	for where, text := range map[string]string{
 		"the log": r.logged(), "the audit log": string(trail), "an object": string(protocol.JSON(all)), "the settings": fmt.Sprint(settings, settings.Args()),
 	} {

@@ -59,8 +59,8 @@ func testOwnTokens(r *rig) {
 
 func testServiceAccount(r *rig) {
 	account, request := &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: "ci"}}, &authenticationv1.TokenRequest{}
-	must(r.T, r.store.Create(r.Context(), account))
-	must(r.T, r.store.SubResource("token").Create(r.Context(), account, request))
+	testenv.Must(r.T, r.store.Create(r.Context(), account))
+	testenv.Must(r.T, r.store.SubResource("token").Create(r.Context(), account, request))
 	ci := r.keep(r.server.WithToken(r.Context(), request.Status.Token))
 	if who, err := ci.WhoAmI(r.Context()); err != nil || who.User != "system:serviceaccount:default:ci" {
 		r.Errorf("it is %v, %v", who, err)
@@ -79,10 +79,10 @@ func testRobots(r *rig) {
 	}
 
 	jo, named := r.signIn("jo@example.com"), metav1.ObjectMeta{Name: "one-robot"}
-	must(r.T, r.store.Create(r.Context(), &rbacv1.ClusterRole{ObjectMeta: named, Rules: []rbacv1.PolicyRule{
+	testenv.Must(r.T, r.store.Create(r.Context(), &rbacv1.ClusterRole{ObjectMeta: named, Rules: []rbacv1.PolicyRule{
 		{APIGroups: []string{v1.GroupVersion.Group}, Resources: []string{"robots"}, ResourceNames: []string{"docs"}, Verbs: []string{"create"}},
 	}}))
-	must(r.T, r.store.Create(r.Context(), &rbacv1.ClusterRoleBinding{
+	testenv.Must(r.T, r.store.Create(r.Context(), &rbacv1.ClusterRoleBinding{
 		ObjectMeta: named, RoleRef: rbacv1.RoleRef{Kind: "ClusterRole", Name: named.Name}, Subjects: []rbacv1.Subject{{Kind: "User", Name: jo.Session.User}},
 	}))
 	testenv.Eventually(r.T, time.Minute, "the role", func() error {
@@ -111,19 +111,19 @@ func testRevocation(r *rig) {
 	}
 	held := r.object(one)
 	held.Finalizers = []string{"example.com/held"}
-	must(r.T, r.store.Update(r.Context(), held))
-	must(r.T, kim.RevokeToken(r.Context(), held.Name))
+	testenv.Must(r.T, r.store.Update(r.Context(), held))
+	testenv.Must(r.T, kim.RevokeToken(r.Context(), held.Name))
 	r.opensNothing(one)
 	if _, err := io.ReadAll(open.Body); os.IsTimeout(err) {
 		r.Error("a stream outlasts its token")
 	}
 	r.is(two, "corp:kim@example.com")
 
-	must(r.T, kim.RevokeToken(r.Context(), protocol.TokenName(kim.Session.Token)))
+	testenv.Must(r.T, kim.RevokeToken(r.Context(), protocol.TokenName(kim.Session.Token)))
 	r.opensNothing(two)
 	_, err := kim.WhoAmI(r.Context())
 	refused(r.T, err, "has expired or been revoked")
-	must(r.T, r.admin.RevokeToken(r.Context(), protocol.TokenName(other.Session.Token)))
+	testenv.Must(r.T, r.admin.RevokeToken(r.Context(), protocol.TokenName(other.Session.Token)))
 	r.opensNothing(other.Session.Token)
 }
 
@@ -135,7 +135,7 @@ func testForgery(r *rig) {
 	write := func(spec v1.AccessTokenSpec) {
 		object := r.object(token)
 		object.Spec = spec
-		must(r.T, r.store.Update(r.Context(), object))
+		testenv.Must(r.T, r.store.Update(r.Context(), object))
 		r.service.awaitCache(r.Context(), object, false)
 	}
 	for _, edit := range []func(*v1.AccessTokenSpec){
@@ -158,15 +158,15 @@ func testForgery(r *rig) {
 
 	made := &v1.AccessToken{Spec: v1.AccessTokenSpec{User: "stockman:admin", ExpirationTime: good.Spec.ExpirationTime}}
 	forged, err := (&Tokens{store: r.store, key: []byte("a guess")}).Mint(r.Context(), made)
-	must(r.T, err)
+	testenv.Must(r.T, err)
 	r.service.awaitCache(r.Context(), made, false)
 	r.opensNothing(forged)
 
 	// A copy of a revoked login brings back neither it nor what it made.
 	saved := r.object(mo.Session.Token)
-	must(r.T, mo.End(r.Context()))
+	testenv.Must(r.T, mo.End(r.Context()))
 	saved.ResourceVersion = ""
-	must(r.T, r.store.Create(r.Context(), saved))
+	testenv.Must(r.T, r.store.Create(r.Context(), saved))
 	r.service.awaitCache(r.Context(), saved, false)
 	r.opensNothing(mo.Session.Token)
 	r.opensNothing(token)
@@ -176,15 +176,15 @@ func testPruning(r *rig) {
 	ned, gone := r.signIn("ned@example.com"), r.signIn("ned@example.com")
 	r.create(ned.Client, protocol.TokenRequest{Life: time.Hour})
 	r.create(gone.Client, protocol.TokenRequest{})
-	must(r.T, gone.End(r.Context()))
+	testenv.Must(r.T, gone.End(r.Context()))
 	for _, after := range []struct {
 		time time.Duration
 		want string
 	}{{0, "login token"}, {24 * time.Hour, "login"}, {31 * 24 * time.Hour, ""}} {
 		r.ahead.Store(int64(after.time))
-		must(r.T, r.service.prune(r.Context()))
+		testenv.Must(r.T, r.service.prune(r.Context()))
 		var left v1.AccessTokenList
-		must(r.T, r.store.List(r.Context(), &left, kube.MatchingFields{v1.AccessTokenUserField: ned.Session.User}))
+		testenv.Must(r.T, r.store.List(r.Context(), &left, kube.MatchingFields{v1.AccessTokenUserField: ned.Session.User}))
 		var kinds []string
 		for _, token := range left.Items {
 			kind, _, _ := strings.Cut(token.Name, "-")

@@ -12,22 +12,16 @@ import (
 	"testing"
 
 	"stockman.dev/stockman/internal/statefile"
+	"stockman.dev/stockman/internal/testenv"
 )
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
 
 func TestWriteIsPrivateAndLeavesAnEqualFile(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "new", "file")
 	write := func(content string) fs.FileInfo {
 		t.Helper()
-		must(t, statefile.Write(path, []byte(content)))
+		testenv.Must(t, statefile.Write(path, []byte(content)))
 		info, err := os.Stat(path)
-		must(t, err)
+		testenv.Must(t, err)
 		if text, _ := os.ReadFile(path); string(text) != content || info.Mode() != 0o600 {
 			t.Errorf("it holds %q with mode %v", text, info.Mode())
 		}
@@ -36,7 +30,7 @@ func TestWriteIsPrivateAndLeavesAnEqualFile(t *testing.T) {
 	if first := write("a"); !os.SameFile(first, write("a")) || os.SameFile(first, write("b")) {
 		t.Error("it should be replaced exactly when it changes")
 	}
-	must(t, os.Chmod(path, 0o644))
+	testenv.Must(t, os.Chmod(path, 0o644))
 	write("b")
 }
 
@@ -49,12 +43,12 @@ func TestLoad(t *testing.T) {
 	for text, want := range map[string]string{
 		`{"format": 3, "n": 1}`: "written by a newer Stockman", `{"n": 1}`: "damaged", `{"format": 2, "n": "x"}`: "damaged", `{"format": 2,`: "damaged",
 	} {
-		must(t, statefile.Write(path, []byte(text)))
+		testenv.Must(t, statefile.Write(path, []byte(text)))
 		if err := statefile.Load(path, 2, &v); err == nil || !strings.HasPrefix(err.Error(), path+": "+want) {
 			t.Errorf("%s: got %v, want %q", text, err, want)
 		}
 	}
-	must(t, statefile.Save(path, map[string]int{"format": 2, "n": 7}))
+	testenv.Must(t, statefile.Save(path, map[string]int{"format": 2, "n": 7}))
 	if err := statefile.Load(path, 2, &v); err != nil || v.N != 7 {
 		t.Errorf("got %v, %v", v, err)
 	}
@@ -63,11 +57,11 @@ func TestLoad(t *testing.T) {
 func TestKeyIsMadeOnceAndNeverOverADamagedOne(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "key")
 	_, first, err := statefile.Key(path)
-	must(t, err)
+	testenv.Must(t, err)
 	if _, again, err := statefile.Key(path); err != nil || !bytes.Equal(first, again) {
 		t.Errorf("the key changed: %v", err)
 	}
-	must(t, statefile.Write(path, first[:40]))
+	testenv.Must(t, statefile.Write(path, first[:40]))
 	if _, _, err := statefile.Key(path); err == nil {
 		t.Error("a damaged key gave no error")
 	}
@@ -94,8 +88,8 @@ func TestLockKeepsOtherProcessesOut(t *testing.T) {
 	}
 	expect(0, nil)
 	lock, err := statefile.Lock(dir)
-	must(t, err)
+	testenv.Must(t, err)
 	expect(os.Getpid(), statefile.ErrLocked)
-	must(t, lock.Close())
+	testenv.Must(t, lock.Close())
 	expect(0, nil)
 }

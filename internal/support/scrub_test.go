@@ -16,14 +16,8 @@ import (
 
 	"stockman.dev/stockman/api/crds"
 	"stockman.dev/stockman/internal/pki"
+	"stockman.dev/stockman/internal/testenv"
 )
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
 
 func TestWhatLooksLikeASecretIsRemoved(t *testing.T) {
 	for text, want := range map[string]string{
@@ -71,7 +65,7 @@ func TestWhatExplainsAFaultIsKept(t *testing.T) {
 
 func TestKeysAreRemovedInEveryForm(t *testing.T) {
 	_, key, err := pki.NewKey()
-	must(t, err)
+	testenv.Must(t, err)
 	lines := strings.Split(strings.TrimSpace(string(key)), "\n")
 	for _, form := range []string{string(key), fmt.Sprintf("%q", key), string(key[:len(key)-30]) + "…", base64.StdEncoding.EncodeToString(key)} {
 		got := newScrubber(nil).scrub("before " + form + " (after)")
@@ -82,7 +76,7 @@ func TestKeysAreRemovedInEveryForm(t *testing.T) {
 	random, secret := mathrand.NewChaCha8([32]byte{1}), make([]byte, 32)
 	for range 1000 {
 		_, err := random.Read(secret)
-		must(t, err)
+		testenv.Must(t, err)
 		for _, encoding := range []*base64.Encoding{base64.RawStdEncoding, base64.RawURLEncoding} {
 			if got := newScrubber(nil).scrub("a " + encoding.EncodeToString(secret)); got != "a "+removed {
 				t.Errorf("a key stays: %s", got)
@@ -104,7 +98,7 @@ func TestASecretsValuesAreRemovedWhateverTheyLookLike(t *testing.T) {
 
 func TestObjectsLoseTheirUsersOwnText(t *testing.T) {
 	var object unstructured.Unstructured
-	must(t, object.UnmarshalJSON([]byte(`{"apiVersion": "stockman.dev/v1", "kind": "Cluster",
+	testenv.Must(t, object.UnmarshalJSON([]byte(`{"apiVersion": "stockman.dev/v1", "kind": "Cluster",
 		"metadata": {"name": "kept-1", "managedFields": [{"manager": "planted"}],
 			"annotations": {"kubectl.kubernetes.io/last-applied-configuration": "planted", "stockman.dev/managed-by": "kept-2"}},
 		"spec": {
@@ -114,12 +108,12 @@ func TestObjectsLoseTheirUsersOwnText(t *testing.T) {
 			"values": {"kept-9": {"list": ["planted", 73737373]}}, "keySecretRef": {"name": "kept-10"}, "url": "https://ops:planted@kept-11/"},
 		"status": {"manifest": "foreign", "conditions": [{"message": "kept-12: password=planted"}]}}`)))
 	foreign, err := json.Marshal(only(object, "status.conditions", "spec.url.none").Object)
-	must(t, err)
+	testenv.Must(t, err)
 	if text := string(foreign); !strings.Contains(text, "kept-12") || !strings.Contains(text, "kept-1\"") || strings.Contains(text, "foreign") || strings.Contains(text, `"spec"`) {
 		t.Errorf("of another's kind it keeps %s", text)
 	}
 	cleaned, err := json.Marshal(newScrubber(nil).clean(object.Object, "", false))
-	must(t, err)
+	testenv.Must(t, err)
 	if text := string(cleaned); strings.Contains(text, "planted") || strings.Contains(text, "7373") || strings.Count(text, "kept-") != 12 {
 		t.Errorf("it keeps %s", text)
 	}
@@ -147,7 +141,7 @@ func TestEveryFreeFormFieldIsWithheldOrFitToShow(t *testing.T) {
 		}
 	}
 	all, err := crds.All()
-	must(t, err)
+	testenv.Must(t, err)
 	for _, crd := range all {
 		walk(crd.Spec.Versions[0].Schema.OpenAPIV3Schema, "", "")
 	}

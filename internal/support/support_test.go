@@ -17,18 +17,19 @@ import (
 	"stockman.dev/stockman/internal/client"
 	"stockman.dev/stockman/internal/home"
 	"stockman.dev/stockman/internal/pki"
+	"stockman.dev/stockman/internal/testenv"
 	"stockman.dev/stockman/test/bundle"
 )
 
 // folder makes the state of a server that has run, and gives its settings.
 func folder(t *testing.T, settings home.Settings, files map[string]string) home.Dir {
 	dir := home.Dir(t.TempDir())
-	must(t, dir.Claim())
-	must(t, dir.SaveSettings(settings))
+	testenv.Must(t, dir.Claim())
+	testenv.Must(t, dir.SaveSettings(settings))
 	for name, text := range files {
 		path := filepath.Join(string(dir), name)
-		must(t, os.MkdirAll(filepath.Dir(path), 0o700))
-		must(t, os.WriteFile(path, []byte(text), 0o600))
+		testenv.Must(t, os.MkdirAll(filepath.Dir(path), 0o700))
+		testenv.Must(t, os.WriteFile(path, []byte(text), 0o600))
 	}
 	return dir
 }
@@ -36,7 +37,7 @@ func folder(t *testing.T, settings home.Settings, files map[string]string) home.
 func gather(t *testing.T, dir home.Dir, options Options) bundle.Files {
 	var packed strings.Builder
 	index, err := Write(t.Context(), &packed, dir, options)
-	must(t, err)
+	testenv.Must(t, err)
 	files := bundle.Read(t, packed.String())
 	if len(files) != len(index.Files)+1 {
 		t.Errorf("the index lists %v, of %d files", index.Files, len(files))
@@ -51,7 +52,7 @@ func TestAServerThatNeverStartedLeavesItsLogs(t *testing.T) {
 		"server.log": "too old\nproxy http://ops:planted@proxy\nError: the disk is full\n", "server.log.1": "earlier\n",
 		"store/logs/etcd.log": "no space\n", "store/record.json": "planted", "audit/audit.log": "planted",
 	})
-	must(t, os.Symlink("../record.json", filepath.Join(dir.Store(), "logs", "link.log")))
+	testenv.Must(t, os.Symlink("../record.json", filepath.Join(dir.Store(), "logs", "link.log")))
 	files := gather(t, dir, Options{Lines: 2, Timeout: time.Minute})
 	files.WantNone(t, "planted", "too old")
 	files.Want(t, "server/server.log", "the disk is full")
@@ -64,10 +65,10 @@ func TestAServerThatNeverStartedLeavesItsLogs(t *testing.T) {
 
 func TestPartsThatHangAreGivenUpOn(t *testing.T) {
 	silent, err := net.Listen("tcp", "127.0.0.1:0")
-	must(t, err)
+	testenv.Must(t, err)
 	defer silent.Close()
 	ca, err := pki.NewCA("gateway", time.Now())
-	must(t, err)
+	testenv.Must(t, err)
 	settings := home.DefaultSettings()
 	settings.Listen, settings.CA = netip.MustParseAddrPort(silent.Addr().String()), ca.Cert
 	dir := folder(t, settings, map[string]string{"server.log": "stuck\n", "store/etc/admin.kubeconfig": `
@@ -87,7 +88,7 @@ func TestAFolderWithNoServerIsRefused(t *testing.T) {
 
 func TestABundleThatCannotBeWrittenIsAnError(t *testing.T) {
 	full, err := os.OpenFile("/dev/full", os.O_WRONLY, 0)
-	must(t, err)
+	testenv.Must(t, err)
 	defer full.Close()
 	if _, err := Write(t.Context(), full, folder(t, home.DefaultSettings(), nil), Options{Timeout: time.Minute}); err == nil || !strings.Contains(err.Error(), "no space") {
 		t.Errorf("got %v", err)
@@ -101,7 +102,7 @@ func TestALogThatBreaksOffIsKeptAndSaidToBeCut(t *testing.T) {
 		return io.NopCloser(io.MultiReader(strings.NewReader("begun"), iotest.ErrReader(errors.New("reset by https://ops:planted@peer")))), nil
 	})
 	_, err := a.close()
-	must(t, err)
+	testenv.Must(t, err)
 	files := bundle.Read(t, packed.String())
 	files.Want(t, "machines/m/.._..__x.log", "begun")
 	files.Want(t, IndexName, "the end of machines/m/", "reset by")

@@ -2,6 +2,7 @@
 package testenv
 
 import (
+	"errors"
 	"os"
 	"runtime"
 	"testing"
@@ -23,6 +24,20 @@ func needRoot(t testing.TB, isRoot bool) {
 		t.Fatalf("%s needs root on Linux, and CI may not skip it", t.Name())
 	default:
 		t.Skipf("SKIPPED WITHOUT ROOT: %s needs root on Linux; run it with sudo", t.Name())
+	}
+}
+
+// Failer is what a testing.TB and a rapid.T have in common.
+type Failer interface {
+	Helper()
+	Fatal(...any)
+}
+
+// Must ends the test on an error.
+func Must(t Failer, errs ...error) {
+	t.Helper()
+	if err := errors.Join(errs...); err != nil {
+		t.Fatal(err)
 	}
 }
 

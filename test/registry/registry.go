@@ -23,6 +23,7 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/remote"
 
 	"stockman.dev/stockman/internal/pki"
+	"stockman.dev/stockman/internal/testenv"
 )
 
 // Options say what a registry asks of its callers.
@@ -59,13 +60,13 @@ func Start(t testing.TB, address string, options Options) *Registry {
 	var config *tls.Config
 	if ca := options.CA; ca != nil {
 		pair, err := ca.Issue(pki.Request{Name: "registry", Hosts: append([]string{address}, options.Names...), Life: time.Hour}, time.Now())
-		must(t, err)
+		testenv.Must(t, err)
 		cert, err := pair.TLS()
-		must(t, err)
+		testenv.Must(t, err)
 		if config = (&tls.Config{Certificates: []tls.Certificate{cert}}); options.WantsClient {
 			config.ClientAuth = tls.RequireAndVerifyClientCert
 			config.ClientCAs, err = pki.Pool(ca.Cert)
-			must(t, err)
+			testenv.Must(t, err)
 		}
 	}
 	server := serve(t, address, r, config)
@@ -76,7 +77,7 @@ func Start(t testing.TB, address string, options Options) *Registry {
 func serve(t testing.TB, address string, handler http.Handler, config *tls.Config) *httptest.Server {
 	t.Helper()
 	listener, err := net.Listen("tcp", net.JoinHostPort(address, "0"))
-	must(t, err)
+	testenv.Must(t, err)
 	server := &httptest.Server{Listener: listener, TLS: config, Config: &http.Server{Handler: handler, ErrorLog: log.New(io.Discard, "", 0)}}
 	if t.Cleanup(server.Close); config != nil {
 		server.StartTLS()
@@ -86,20 +87,13 @@ func serve(t testing.TB, address string, handler http.Handler, config *tls.Confi
 	return server
 }
 
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 // Push stores an image as REPOSITORY:TAG.
 func (r *Registry) Push(t testing.TB, as string, image oci.Image) {
 	t.Helper()
 	door := serve(t, "127.0.0.1", r.store, nil)
 	tag, err := name.NewTag(door.Listener.Addr().String() + "/" + as)
-	must(t, err)
-	must(t, remote.Write(tag, image))
+	testenv.Must(t, err)
+	testenv.Must(t, remote.Write(tag, image))
 }
 
 // SetPassword ends the use of the last one, and of its tokens.

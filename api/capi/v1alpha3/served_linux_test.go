@@ -5,46 +5,30 @@ import (
 	"encoding/pem"
 	"errors"
 	"fmt"
-	"log/slog"
 	"net/http/httptest"
 	"os"
 	"strings"
 	"testing"
 	"time"
 
-	"github.com/go-logr/logr"
 	"github.com/google/go-cmp/cmp"
-	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/jsonmergepatch"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/dynamic"
-	"k8s.io/client-go/rest"
-	"sigs.k8s.io/controller-runtime/pkg/client"
-	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/yaml"
 
 	"stockman.dev/stockman/api/crds"
 	"stockman.dev/stockman/internal/dialect/capi"
 	"stockman.dev/stockman/internal/dialect/fate/fatetest"
-	"stockman.dev/stockman/internal/home"
-	"stockman.dev/stockman/internal/store"
 	"stockman.dev/stockman/internal/testenv"
-	"stockman.dev/stockman/internal/testenv/kubebin"
+	"stockman.dev/stockman/internal/testenv/teststore"
 )
 
 func TestMain(m *testing.M) { os.Exit(testenv.Isolated(m)) }
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
 
 func same(t *testing.T, what string, want, got any) {
 	t.Helper()
@@ -65,26 +49,17 @@ type clusters func(version string) dynamic.ResourceInterface
 
 // serve starts a real API server that calls the conversion webhook.
 func serve(t *testing.T) clusters {
-	testenv.NeedRoot(t)
-	ctrllog.SetLogger(logr.Discard())
-	dir, scheme := home.Dir(t.TempDir()), runtime.NewScheme()
-	must(t, apiextensionsv1.AddToScheme(scheme))
-	s, err := store.Start(t.Context(), dir, 7443, kubebin.Pin(t, dir.Blobs()), slog.New(slog.DiscardHandler))
-	must(t, err)
-	t.Cleanup(func() { must(t, s.Stop()) })
-	config := rest.CopyConfig(s.Config)
-	config.QPS = -1
-	c, err := client.New(config, client.Options{Scheme: scheme})
-	must(t, err)
+	s := teststore.Start(t)
+	config, c := s.Config, s.Client
 	webhook := httptest.NewTLSServer(capi.Webhook{Mapper: c.RESTMapper()})
 	t.Cleanup(webhook.Close)
 
 	definitions, err := crds.Of("capi")
-	must(t, err)
+	testenv.Must(t, err)
 	definitions[0].Spec.Conversion = capi.Conversion(webhook.URL, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: webhook.Certificate().Raw}))
-	must(t, c.Create(t.Context(), definitions[0]))
+	testenv.Must(t, c.Create(t.Context(), definitions[0]))
 	api, err := dynamic.NewForConfig(config)
-	must(t, err)
+	testenv.Must(t, err)
 	in := func(version string) dynamic.ResourceInterface {
 		return api.Resource(schema.GroupVersionResource{Group: "cluster.x-k8s.io", Version: version, Resource: "clusters"}).Namespace("default")
 	}
@@ -125,16 +100,16 @@ type gitOps struct {
 func (g *gitOps) get(version string) *unstructured.Unstructured {
 	g.Helper()
 	u, err := g.in(version).Get(g.Context(), g.manifest.GetName(), metav1.GetOptions{})
-	must(g.T, err)
+	testenv.Must(g.T, err)
 	return u
 }
 
 func (g *gitOps) patch(version, text string, subresource ...string) {
 	g.Helper()
 	patch, err := yaml.YAMLToJSON([]byte(text))
-	must(g.T, err)
+	testenv.Must(g.T, err)
 	_, err = g.in(version).Patch(g.Context(), g.manifest.GetName(), types.MergePatchType, patch, metav1.PatchOptions{FieldManager: "other-" + version}, subresource...)
-	must(g.T, err)
+	testenv.Must(g.T, err)
 }
 
 // apply does what kubectl's does, on one side or the other.
@@ -150,15 +125,15 @@ func (g *gitOps) apply() *unstructured.Unstructured {
 	default:
 		text := func(u *unstructured.Unstructured) []byte {
 			data, err := u.MarshalJSON()
-			must(g.T, err)
+			testenv.Must(g.T, err)
 			return data
 		}
 		var patch []byte
 		patch, err = jsonmergepatch.CreateThreeWayJSONMergePatch(text(g.last), text(g.manifest), text(g.get(g.version)))
-		must(g.T, err)
+		testenv.Must(g.T, err)
 		u, err = api.Patch(g.Context(), name, types.MergePatchType, patch, metav1.PatchOptions{FieldManager: "git"})
 	}
-	must(g.T, err)
+	testenv.Must(g.T, err)
 	g.last = g.manifest.DeepCopy()
 	return u
 }
@@ -231,7 +206,7 @@ func (g *gitOps) watch(version, from string) {
 	w, err := g.in(version).Watch(g.Context(), metav1.ListOptions{
 		FieldSelector: "metadata.name=" + now.GetName(), ResourceVersion: from, TimeoutSeconds: new(int64(60)),
 	})
-	must(g.T, err)
+	testenv.Must(g.T, err)
 	defer w.Stop()
 	for event := range w.ResultChan() {
 		if u, ok := event.Object.(*unstructured.Unstructured); ok && u.GetResourceVersion() == now.GetResourceVersion() {

@@ -20,14 +20,8 @@ import (
 	"stockman.dev/stockman/internal/protocol"
 	"stockman.dev/stockman/internal/statefile"
 	"stockman.dev/stockman/internal/supervise"
+	"stockman.dev/stockman/internal/testenv"
 )
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
 
 func refused(t *testing.T, err error, cause string) {
 	t.Helper()
@@ -43,12 +37,12 @@ func TestOnlyAHolderOfTheCAMakesAKubeconfig(t *testing.T) {
 
 	ca, err := pki.NewCA("ca", now)
 	trust, signer := filepath.Join(dir, "trust"), filepath.Join(dir, "signer")
-	must(t, errors.Join(err, statefile.Write(trust, ca.Cert), statefile.Write(signer, ca.PEM())))
+	testenv.Must(t, errors.Join(err, statefile.Write(trust, ca.Cert), statefile.Write(signer, ca.PEM())))
 	hold := func(use engine.KeyUse) {
 		config := protocol.NodeConfig{Format: protocol.ConfigFormat, Certs: []protocol.Cert{
 			{Authority: string(engine.ClusterCA), Trust: trust}, {Authority: string(use), Trust: trust, Signer: signer},
 		}}
-		must(t, errors.Join(statefile.Save(filepath.Join(dir, "config.json"), config), statefile.Save(filepath.Join(dir, "running.json"), config)))
+		testenv.Must(t, errors.Join(statefile.Save(filepath.Join(dir, "config.json"), config), statefile.Save(filepath.Join(dir, "running.json"), config)))
 	}
 	hold(engine.EtcdCA)
 	_, err = Kubeconfig(dir, now)
@@ -56,23 +50,23 @@ func TestOnlyAHolderOfTheCAMakesAKubeconfig(t *testing.T) {
 
 	hold(engine.ClusterCA)
 	text, err := Kubeconfig(dir, now)
-	must(t, err)
+	testenv.Must(t, err)
 	config, err := clientcmd.RESTConfigFromKubeConfig(text)
-	must(t, err)
+	testenv.Must(t, err)
 	pair, err := tls.X509KeyPair(config.CertData, config.KeyData)
 	roots, poolErr := pki.Pool(config.CAData)
-	must(t, errors.Join(err, poolErr))
+	testenv.Must(t, errors.Join(err, poolErr))
 	_, err = pair.Leaf.Verify(x509.VerifyOptions{Roots: roots, KeyUsages: []x509.ExtKeyUsage{x509.ExtKeyUsageClientAuth}})
-	if must(t, err); !slices.Equal(pair.Leaf.Subject.Organization, []string{render.AdminGroup}) || pair.Leaf.NotAfter.After(now.Add(time.Hour)) {
+	if testenv.Must(t, err); !slices.Equal(pair.Leaf.Subject.Organization, []string{render.AdminGroup}) || pair.Leaf.NotAfter.After(now.Add(time.Hour)) {
 		t.Errorf("it is for %s, until %s", pair.Leaf.Subject, pair.Leaf.NotAfter)
 	}
 }
 
 func TestLogsAreFoundByName(t *testing.T) {
 	dir := t.TempDir()
-	must(t, statefile.Write(supervise.LogPath(dir, "kubelet"), []byte("a\nb\nc\n")))
+	testenv.Must(t, statefile.Write(supervise.LogPath(dir, "kubelet"), []byte("a\nb\nc\n")))
 	var out strings.Builder
-	if must(t, Logs(t.Context(), dir, "kubelet", 2, false, &out)); out.String() != "b\nc\n" {
+	if testenv.Must(t, Logs(t.Context(), dir, "kubelet", 2, false, &out)); out.String() != "b\nc\n" {
 		t.Errorf("the last two lines are %q", &out)
 	}
 	refused(t, Logs(t.Context(), dir, "etcd", 2, false, &out), "it has those of: kubelet")

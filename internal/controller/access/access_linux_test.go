@@ -179,8 +179,7 @@ func TestGrants(t *testing.T) {
 	r.step("nobody gives or takes more than they hold", func() { testEscalation(r, view) })
 
 	r.step("all bindings can be withdrawn at once", func() {
-		r.stop()
-		r.stop = func() {}
+		r.store.Halt()
 		r.must(grant.WithdrawAll(r.Context(), r.config, prod))
 		r.await(inCluster(ann), false, "list pods")
 	})

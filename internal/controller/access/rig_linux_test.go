@@ -5,7 +5,6 @@ import (
 	"encoding/pem"
 	"errors"
 	"fmt"
-	"log/slog"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -14,29 +13,22 @@ import (
 	"testing"
 	"time"
 
-	"github.com/go-logr/logr"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
 	authorizationv1 "k8s.io/api/authorization/v1"
-	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
-	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/config"
-	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
-	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
 	v1 "stockman.dev/stockman/api/v1"
 	"stockman.dev/stockman/internal/admission"
 	"stockman.dev/stockman/internal/gateway/auth"
-	"stockman.dev/stockman/internal/home"
 	"stockman.dev/stockman/internal/hub"
 	"stockman.dev/stockman/internal/store"
 	"stockman.dev/stockman/internal/testenv"
-	"stockman.dev/stockman/internal/testenv/kubebin"
+	"stockman.dev/stockman/internal/testenv/teststore"
 )
 
 func TestMain(m *testing.M) { os.Exit(testenv.Isolated(m)) }
@@ -48,24 +40,15 @@ const patience = time.Minute
 type rig struct {
 	*testing.T
 	*Controller
-	life   context.Context
+	store  *teststore.Store
 	config *rest.Config
 	api    client.Client
 	away   atomic.Bool
-	stop   func()
 }
 
 func newRig(t *testing.T) *rig {
-	testenv.NeedRoot(t)
-	ctrllog.SetLogger(logr.Discard())
-	r, dir, scheme := &rig{T: t, life: t.Context(), stop: func() {}}, home.Dir(t.TempDir()), runtime.NewScheme()
-	r.must(errors.Join(v1.AddToScheme(scheme), clientgoscheme.AddToScheme(scheme), apiextensionsv1.AddToScheme(scheme)))
-	s, err := store.Start(t.Context(), dir, 7443, kubebin.Pin(t, dir.Blobs()), slog.New(slog.DiscardHandler))
-	r.must(err)
-	t.Cleanup(func() { r.stop(); r.must(s.Stop()) })
-	r.config = s.Config
-	r.api, err = client.New(r.config, client.Options{Scheme: scheme})
-	r.must(err)
+	s := teststore.Start(t)
+	r := &rig{T: t, store: s, config: s.Config, api: s.Client}
 	r.must(store.Install(t.Context(), r.api))
 	webhook := httptest.NewTLSServer(admission.Webhook{Reader: r.api, Reviewer: r.api})
 	t.Cleanup(webhook.Close)
@@ -92,28 +75,14 @@ func (r *rig) step(name string, f func()) {
 
 // restart replaces the controller by one that remembers nothing.
 func (r *rig) restart() {
-	r.stop()
-	m, err := manager.New(r.config, manager.Options{
-		Scheme: r.api.Scheme(), Metrics: metricsserver.Options{BindAddress: "0"}, Controller: config.Controller{SkipNameValidation: new(true)},
-	})
-	r.must(err)
 	r.Controller = &Controller{Reach: r.reach}
-	r.must(r.Add(m))
-	ctx, cancel := context.WithCancel(r.life)
-	done := make(chan error)
-	go func() { done <- m.Start(ctx) }()
-	r.stop = func() { cancel(); <-done }
-	m.GetCache().WaitForCacheSync(ctx)
+	r.store.Run(r.T, r.config, func(_ context.Context, m manager.Manager) error { return r.Add(m) }).GetCache().WaitForCacheSync(r.Context())
 }
-
-type roundTripper func(*http.Request) (*http.Response, error)
-
-func (f roundTripper) RoundTrip(request *http.Request) (*http.Response, error) { return f(request) }
 
 func (r *rig) reach(cluster *v1.Cluster) *rest.Config {
 	config := rest.CopyConfig(r.config)
 	config.Wrap(func(next http.RoundTripper) http.RoundTripper {
-		return roundTripper(func(request *http.Request) (*http.Response, error) {
+		return promhttp.RoundTripperFunc(func(request *http.Request) (*http.Response, error) {
 			if r.away.Load() || cluster.Namespace+"/"+cluster.Name != "team-a/prod" {
 				return nil, hub.ErrNotConnected
 			}

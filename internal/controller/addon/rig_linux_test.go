@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"log/slog"
 	"net/http"
 	"os"
 	"slices"
@@ -15,30 +14,23 @@ import (
 	"testing"
 	"time"
 
-	"github.com/go-logr/logr"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
 	corev1 "k8s.io/api/core/v1"
-	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
-	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/config"
-	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
-	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 	"sigs.k8s.io/yaml"
 
 	v1 "stockman.dev/stockman/api/v1"
-	"stockman.dev/stockman/internal/home"
 	"stockman.dev/stockman/internal/hub"
 	"stockman.dev/stockman/internal/store"
 	"stockman.dev/stockman/internal/testenv"
-	"stockman.dev/stockman/internal/testenv/kubebin"
+	"stockman.dev/stockman/internal/testenv/teststore"
 	"stockman.dev/stockman/test/charts"
 )
 
@@ -49,59 +41,29 @@ const patience = 45 * time.Second
 // rig is the controller on one real API server. That is the store, and also every
 // cluster, in which no pod ever runs.
 type rig struct {
-	life   context.Context
+	store  *teststore.Store
 	config *rest.Config
 	api    client.Client
 	charts *charts.Server
-	stop   func()
-}
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }
 
 func newRig(t *testing.T) *rig {
-	testenv.NeedRoot(t)
-	ctrllog.SetLogger(logr.Discard())
-	r, dir, scheme := &rig{life: t.Context(), charts: charts.Serve(t), stop: func() {}}, home.Dir(t.TempDir()), runtime.NewScheme()
-	must(t, errors.Join(v1.AddToScheme(scheme), clientgoscheme.AddToScheme(scheme), apiextensionsv1.AddToScheme(scheme)))
-	s, err := store.Start(t.Context(), dir, 7443, kubebin.Pin(t, dir.Blobs()), slog.New(slog.DiscardHandler))
-	must(t, err)
-	t.Cleanup(func() { r.stop(); must(t, s.Stop()) })
-	r.config = rest.CopyConfig(s.Config)
-	r.config.QPS = -1
-	r.api, err = client.New(r.config, client.Options{Scheme: scheme})
-	must(t, err)
-	must(t, store.Install(t.Context(), r.api))
+	s := teststore.Start(t)
+	r := &rig{store: s, config: s.Config, api: s.Client, charts: charts.Serve(t)}
+	testenv.Must(t, store.Install(t.Context(), r.api))
 	r.restart(t)
 	return r
 }
 
 // restart cuts off all that the controller does, and starts one that remembers nothing.
 func (r *rig) restart(t *testing.T) {
-	r.stop()
-	m, err := manager.New(r.config, manager.Options{
-		Scheme: r.api.Scheme(), Metrics: metricsserver.Options{BindAddress: "0"}, Controller: config.Controller{SkipNameValidation: new(true)},
-	})
-	must(t, err)
-	must(t, Add(m, r.reach))
-	ctx, cancel := context.WithCancel(r.life)
-	done := make(chan error)
-	go func() { done <- m.Start(ctx) }()
-	r.stop = func() { cancel(); <-done }
+	r.store.Run(t, r.config, func(_ context.Context, m manager.Manager) error { return Add(m, r.reach) })
 }
-
-type roundTripper func(*http.Request) (*http.Response, error)
-
-func (f roundTripper) RoundTrip(request *http.Request) (*http.Response, error) { return f(request) }
 
 func (r *rig) reach(cluster *v1.Cluster) *rest.Config {
 	config := rest.CopyConfig(r.config)
 	config.Wrap(func(next http.RoundTripper) http.RoundTripper {
-		return roundTripper(func(request *http.Request) (*http.Response, error) {
+		return promhttp.RoundTripperFunc(func(request *http.Request) (*http.Response, error) {
 			found, _ := teams.Load(cluster.Namespace)
 			team := found.(*team)
 			switch {
@@ -136,7 +98,7 @@ var teams sync.Map
 func (r *rig) team(t *testing.T, name string) *team {
 	m := &team{T: t, rig: r, name: name}
 	teams.Store(name, m)
-	must(t, r.api.Create(t.Context(), &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name}}))
+	testenv.Must(t, r.api.Create(t.Context(), &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name}}))
 	m.signIn()
 	m.cluster("prod")
 	return m
@@ -154,16 +116,16 @@ func (m *team) cluster(name string) {
 func (m *team) available(name string, is bool) {
 	m.Helper()
 	status := map[bool]string{true: "True", false: "False"}[is]
-	must(m.T, m.api.Status().Patch(m.Context(), &v1.Cluster{ObjectMeta: metav1.ObjectMeta{Namespace: m.name, Name: name}}, client.RawPatch(types.MergePatchType,
+	testenv.Must(m.T, m.api.Status().Patch(m.Context(), &v1.Cluster{ObjectMeta: metav1.ObjectMeta{Namespace: m.name, Name: name}}, client.RawPatch(types.MergePatchType,
 		fmt.Appendf(nil, `{"status": {"conditions": [{"type": "Available", "status": %q, "reason": "Test", "message": "", "lastTransitionTime": "2020-01-01T00:00:00Z"}]}}`, status))))
 }
 
 func (m *team) put(format string, args ...any) {
 	m.Helper()
 	o := &unstructured.Unstructured{}
-	must(m.T, yaml.Unmarshal(fmt.Appendf(nil, format, args...), o))
+	testenv.Must(m.T, yaml.Unmarshal(fmt.Appendf(nil, format, args...), o))
 	o.SetNamespace(m.name)
-	must(m.T, m.api.Apply(m.Context(), client.ApplyConfigurationFromUnstructured(o), client.FieldOwner("test"), client.ForceOwnership))
+	testenv.Must(m.T, m.api.Apply(m.Context(), client.ApplyConfigurationFromUnstructured(o), client.FieldOwner("test"), client.ForceOwnership))
 }
 
 func (m *team) secret(name string, data map[string]string) {
@@ -221,12 +183,12 @@ const (
 func (m *team) patch(what, patch string) {
 	m.Helper()
 	text, err := yaml.YAMLToJSON([]byte(patch))
-	must(m.T, errors.Join(err, m.api.Patch(m.Context(), m.object(what), client.RawPatch(types.MergePatchType, text))))
+	testenv.Must(m.T, errors.Join(err, m.api.Patch(m.Context(), m.object(what), client.RawPatch(types.MergePatchType, text))))
 }
 
 func (m *team) delete(what string) {
 	m.Helper()
-	must(m.T, m.api.Delete(m.Context(), m.object(what)))
+	testenv.Must(m.T, m.api.Delete(m.Context(), m.object(what)))
 }
 
 // field returns the value at a path with dots, or "gone" if there is no such object.

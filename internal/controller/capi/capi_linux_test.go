@@ -91,20 +91,20 @@ func (r *rig) testOlder(t *testing.T) {
 
 	r.edit(t, cluster, "spec: {paused: true}")
 	r.await(t, "old", "Paused", metav1.ConditionTrue, "spec.paused")
-	must(t, r.Delete(t.Context(), cluster))
+	testenv.Must(t, r.Delete(t.Context(), cluster))
 	r.await(t, "old", "Deleting", metav1.ConditionTrue, "nothing is deleted while it is paused")
 	order := []client.Object{native, workers, plane, yard}
 	for i, words := range []string{"its import", "MachineDeployment workers", "Plane plane, which is held by example.com/plane", "Yard yard"} {
 		if i > 0 {
 			r.edit(t, order[i-1], letGo)
-		} else if must(t, r.Get(t.Context(), named("old"), native)); native.DeletionTimestamp != nil {
+		} else if testenv.Must(t, r.Get(t.Context(), named("old"), native)); native.DeletionTimestamp != nil {
 			t.Error("its import was deleted while it was paused")
 		} else {
 			r.edit(t, cluster, "spec: {paused: false}")
 		}
 		r.await(t, "old", "Deleting", metav1.ConditionTrue, words)
 		for j, o := range order[i:] {
-			if must(t, r.Get(t.Context(), client.ObjectKeyFromObject(o), o)); (o.GetDeletionTimestamp() != nil) != (j == 0) {
+			if testenv.Must(t, r.Get(t.Context(), client.ObjectKeyFromObject(o), o)); (o.GetDeletionTimestamp() != nil) != (j == 0) {
 				t.Errorf("while it waits for %s, %s has the deletion time %v", words, o.GetName(), o.GetDeletionTimestamp())
 			}
 		}
@@ -133,7 +133,7 @@ status: {initialization: {provisioned: true, controlPlaneInitialized: true}, rep
 	cluster := r.put(t, clusterText, "new", "controlPlaneEndpoint: {host: mine, port: 443}, availabilityGates: [{conditionType: Audited}], infrastructureRef: "+siteRef("both")+", controlPlaneRef: "+siteRef("both"))
 	live := r.await(t, "new", "Available", metav1.ConditionUnknown, "Audited")
 	live.Status.Conditions = append(live.Status.Conditions, metav1.Condition{Type: "Audited", Status: metav1.ConditionTrue, Reason: "Audited", LastTransitionTime: metav1.Now()})
-	must(t, r.Status().Update(t.Context(), live))
+	testenv.Must(t, r.Status().Update(t.Context(), live))
 	r.await(t, "new", "ScalingUp", metav1.ConditionTrue, "1 of 3")
 	settled := r.await(t, "new", "Available", metav1.ConditionTrue, "")
 	if settled.Spec.ControlPlaneEndpoint.Host != "mine" || len(settled.Status.FailureDomains) != 2 || len(r.fresh(t, site).GetOwnerReferences()) != 1 {
@@ -145,7 +145,7 @@ status: {initialization: {provisioned: true, controlPlaneInitialized: true}, rep
 	poked := site.GetResourceVersion()
 	thief := r.put(t, clusterText, "thief", "infrastructureRef: "+siteRef("both"))
 	r.await(t, "thief", "InfrastructureReady", metav1.ConditionFalse, "belongs to Cluster new")
-	must(t, r.Delete(t.Context(), thief))
+	testenv.Must(t, r.Delete(t.Context(), thief))
 	r.awaitGone(t, thief)
 	if r.fresh(t, cluster).GetResourceVersion() != settled.ResourceVersion || r.fresh(t, site).GetResourceVersion() != poked {
 		t.Errorf("quiet: a settled Cluster, or its object, was written to: %v, %v", cluster, site)
@@ -154,16 +154,16 @@ status: {initialization: {provisioned: true, controlPlaneInitialized: true}, rep
 	theirs := r.put(t, "{apiVersion: stockman.dev/v1, kind: Cluster, metadata: {name: new}, spec: {imported: {}}}")
 	r.put(t, "{apiVersion: v1, kind: Secret, metadata: {name: new-kubeconfig}}")
 	r.await(t, "new", conditionImported, metav1.ConditionFalse, reasonClash)
-	must(t, r.Delete(t.Context(), theirs))
+	testenv.Must(t, r.Delete(t.Context(), theirs))
 	r.awaitImport(t, "new", "")
 	r.edit(t, cluster, "metadata: {annotations: {stockman.dev/agent-image: example.com/agent}}")
 	native := r.awaitImport(t, "new", "example.com/agent")
 	r.edit(t, cluster, "metadata: {annotations: {stockman.dev/import: 'false'}}")
 	r.awaitGone(t, native)
 
-	must(t, r.Delete(t.Context(), site))
+	testenv.Must(t, r.Delete(t.Context(), site))
 	r.await(t, "new", "ControlPlaneAvailable", metav1.ConditionFalse, "deleted while in use")
-	must(t, r.Delete(t.Context(), cluster))
+	testenv.Must(t, r.Delete(t.Context(), cluster))
 	r.awaitGone(t, cluster)
 }
 
@@ -179,7 +179,7 @@ func (r *rig) testRefusals(t *testing.T) {
 		version := object.GetResourceVersion()
 		cluster := r.put(t, "{apiVersion: cluster.x-k8s.io/v1beta1, kind: Cluster, metadata: {name: to-%s}, spec: {infrastructureRef: {%s, name: %[1]s, %[3]s}}}", name, c.kind, c.uid)
 		r.await(t, cluster.GetName(), "InfrastructureReady", metav1.ConditionFalse, c.reason)
-		must(t, r.Delete(t.Context(), cluster))
+		testenv.Must(t, r.Delete(t.Context(), cluster))
 		if r.awaitGone(t, cluster); r.fresh(t, object).GetResourceVersion() != version {
 			t.Errorf("%s was changed: %v", name, object)
 		}
@@ -200,7 +200,7 @@ func (r *rig) testOrphan(t *testing.T) {
 		r.await(t, asker, "ControlPlaneInitialized", metav1.ConditionFalse, "is not initialized")
 		r.edit(t, cluster, "metadata: {annotations: {stockman.dev/managed-by: Plain.new.example.com/"+asker+"}}")
 		r.edit(t, map[string]client.Object{"itself": cluster, "maker": maker, "plane": plane}[asker], orphan)
-		must(t, r.Delete(t.Context(), cluster))
+		testenv.Must(t, r.Delete(t.Context(), cluster))
 		r.awaitGone(t, cluster, plane)
 		for _, kept := range []*unstructured.Unstructured{site, secret, workers} {
 			if r.fresh(t, kept); len(kept.GetOwnerReferences()) > 0 || kept.GetDeletionTimestamp() != nil {
@@ -215,8 +215,8 @@ func (r *rig) testKubeconfig(t *testing.T) {
 	r.put(t, clusterText, "bare", "infrastructureRef: "+siteRef("bare"))
 	r.await(t, "bare", conditionKubeconfig, metav1.ConditionFalse, "no Secret bare-ca")
 	ca, err := pki.NewCA("bare", time.Now())
-	must(t, err)
-	must(t, r.Create(t.Context(), &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: "bare-ca"}, Data: map[string][]byte{"tls.crt": ca.Cert, "tls.key": ca.Key}}))
+	testenv.Must(t, err)
+	testenv.Must(t, r.Create(t.Context(), &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: "bare-ca"}, Data: map[string][]byte{"tls.crt": ca.Cert, "tls.key": ca.Key}}))
 	for _, host := range []string{"one", "two"} {
 		r.edit(t, site, "spec: {controlPlaneEndpoint: {host: "+host+"}}")
 		testenv.Eventually(t, limit, "a kubeconfig for "+host, func() error {
@@ -225,7 +225,7 @@ func (r *rig) testKubeconfig(t *testing.T) {
 				return err
 			}
 			config, err := clientcmd.RESTConfigFromKubeConfig(secret.Data["value"])
-			if must(t, err); config.Host != "https://"+host+":443" || secret.Type != clusterv1.ClusterSecretType || secret.Labels[clusterv1.ClusterNameLabel] != "bare" {
+			if testenv.Must(t, err); config.Host != "https://"+host+":443" || secret.Type != clusterv1.ClusterSecretType || secret.Labels[clusterv1.ClusterNameLabel] != "bare" {
 				return fmt.Errorf("it is for %s, in %+v", config.Host, secret.ObjectMeta)
 			}
 			return nil
@@ -242,16 +242,16 @@ func (r *rig) testForeign(t *testing.T) {
 	r.put(t, "{apiVersion: v1, kind: Secret, metadata: {name: real-kubeconfig}}")
 	testenv.Eventually(t, limit, "word of the clash", func() error {
 		var events corev1.EventList
-		if must(t, r.List(t.Context(), &events, client.MatchingFields{"reason": reasonClash, "involvedObject.name": "real"})); len(events.Items) == 0 {
+		if testenv.Must(t, r.List(t.Context(), &events, client.MatchingFields{"reason": reasonClash, "involvedObject.name": "real"})); len(events.Items) == 0 {
 			return errors.New("there is no Event")
 		}
 		return nil
 	})
-	must(t, r.Delete(t.Context(), theirs))
+	testenv.Must(t, r.Delete(t.Context(), theirs))
 	native := r.awaitImport(t, "real", "")
 	if r.fresh(t, cluster).GetResourceVersion() != version {
 		t.Errorf("Cluster API's own Cluster was written to: %v", cluster)
 	}
-	must(t, r.Delete(t.Context(), cluster))
+	testenv.Must(t, r.Delete(t.Context(), cluster))
 	r.awaitGone(t, native)
 }

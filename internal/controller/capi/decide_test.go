@@ -19,19 +19,13 @@ import (
 
 	v1 "stockman.dev/stockman/api/v1"
 	"stockman.dev/stockman/internal/pki"
+	"stockman.dev/stockman/internal/testenv"
 )
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
 
 func decode[T any](t *testing.T, text string) *T {
 	t.Helper()
 	into := new(T)
-	must(t, yaml.Unmarshal([]byte("{"+text+"}"), into))
+	testenv.Must(t, yaml.Unmarshal([]byte("{"+text+"}"), into))
 	return into
 }
 
@@ -71,7 +65,7 @@ func saying(t *testing.T, text string) *provider {
 		return &provider{name: "K k", problem: problem{reason: contract, message: "why"}}
 	}
 	r, err := reportOf(decode[unstructured.Unstructured](t, "kind: K, "+fields), contract)
-	must(t, err)
+	testenv.Must(t, err)
 	return &provider{name: "K k", report: r}
 }
 
@@ -134,7 +128,7 @@ func wantStatus(t *testing.T, cluster *clusterv1.Cluster, s *seen, want string) 
 			t.Errorf("no %s in%s", words, got)
 		}
 	}
-	must(t, validation.ValidateConditions(cluster.Status.Conditions, nil).ToAggregate())
+	testenv.Must(t, validation.ValidateConditions(cluster.Status.Conditions, nil).ToAggregate())
 	s.now = s.now.Add(time.Hour)
 	if again := statusOf(cluster, s); !equality.Semantic.DeepEqual(again, cluster.Status) {
 		t.Errorf("a second pass changes %+v to %+v", cluster.Status, again)
@@ -189,21 +183,21 @@ func TestWhichEndpointIsCopied(t *testing.T) {
 func TestAKubeconfigIsRenewed(t *testing.T) {
 	now, cluster := time.Now(), decode[clusterv1.Cluster](t, "metadata: {name: c}, spec: {controlPlaneEndpoint: {host: 'fd00::1'}}")
 	ca, err := pki.NewCA("c", now)
-	must(t, err)
+	testenv.Must(t, err)
 	first, due, err := kubeconfigOf(cluster, ca, nil, now)
-	must(t, err)
+	testenv.Must(t, err)
 	config, err := clientcmd.RESTConfigFromKubeConfig(first)
-	must(t, err)
+	testenv.Must(t, err)
 	cert, err := pki.ParseCert(config.CertData)
-	must(t, err)
+	testenv.Must(t, err)
 	roots, err := pki.Pool(config.CAData)
-	must(t, err)
+	testenv.Must(t, err)
 	if _, err := cert.Verify(x509.VerifyOptions{Roots: roots, KeyUsages: []x509.ExtKeyUsage{x509.ExtKeyUsageClientAuth}}); err != nil ||
 		cert.Subject.String() != "CN=kubernetes-admin,O=system:masters" || config.Host != "https://[fd00::1]:6443" {
 		t.Errorf("it is for %s at %s: %v", cert.Subject, config.Host, err)
 	}
 	next, err := pki.NewCA("c", now)
-	must(t, err)
+	testenv.Must(t, err)
 	for name, c := range map[string]struct {
 		ca   pki.Pair
 		at   time.Time

@@ -5,38 +5,29 @@ import (
 	"encoding/pem"
 	"errors"
 	"fmt"
-	"log/slog"
 	"net/http/httptest"
 	"os"
 	"strings"
 	"testing"
 	"time"
 
-	"github.com/go-logr/logr"
-	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/client-go/kubernetes/scheme"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/config"
-	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
-	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 	"sigs.k8s.io/yaml"
 
 	"stockman.dev/stockman/api/crds"
 	v1 "stockman.dev/stockman/api/v1"
 	"stockman.dev/stockman/internal/controller"
 	capidialect "stockman.dev/stockman/internal/dialect/capi"
-	"stockman.dev/stockman/internal/home"
 	"stockman.dev/stockman/internal/store"
 	"stockman.dev/stockman/internal/testenv"
-	"stockman.dev/stockman/internal/testenv/kubebin"
+	"stockman.dev/stockman/internal/testenv/teststore"
 )
 
 func TestMain(m *testing.M) { os.Exit(testenv.Isolated(m)) }
@@ -46,49 +37,34 @@ const limit = time.Minute
 // rig is a real API server and the controller. The test plays the providers.
 type rig struct {
 	client.Client
-	store *store.Store
-	stop  func()
+	store *teststore.Store
 }
 
 func newRig(t *testing.T) *rig {
-	testenv.NeedRoot(t)
-	ctrllog.SetLogger(logr.Discard())
-	r, dir, kinds := &rig{stop: func() {}}, home.Dir(t.TempDir()), runtime.NewScheme()
 	converter := httptest.NewTLSServer(capidialect.Webhook{})
 	t.Cleanup(converter.Close)
-	var err error
-	r.store, err = store.Start(t.Context(), dir, 7443, kubebin.Pin(t, dir.Blobs()), slog.New(slog.DiscardHandler))
-	must(t, err)
-	t.Cleanup(func() { r.stop(); must(t, r.store.Stop()) })
-	must(t, errors.Join(scheme.AddToScheme(kinds), v1.AddToScheme(kinds), apiextensionsv1.AddToScheme(kinds), clusterv1.AddToScheme(kinds)))
-	r.Client, err = client.New(r.store.Config, client.Options{Scheme: kinds})
-	must(t, err)
+	s := teststore.Start(t, clusterv1.AddToScheme)
+	r := &rig{s.Client, s}
 	definitions, err := crds.Of("capi")
-	must(t, err)
+	testenv.Must(t, err)
 	definitions[0].Spec.Conversion = capidialect.Conversion(converter.URL, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: converter.Certificate().Raw}))
-	must(t, errors.Join(r.Create(t.Context(), definitions[0]), store.Install(t.Context(), r)))
+	testenv.Must(t, errors.Join(r.Create(t.Context(), definitions[0]), store.Install(t.Context(), r)))
 	testenv.Eventually(t, limit, "Clusters to be served", func() error { return r.List(t.Context(), &clusterv1.ClusterList{}) })
 	return r
 }
 
 // run replaces the controller, as a restart does.
 func (r *rig) run(t *testing.T, options Options) {
-	r.stop()
-	ctx, cancel := context.WithCancel(context.WithoutCancel(t.Context()))
-	r.stop = cancel
-	m, err := manager.New(r.store.Config, manager.Options{Scheme: r.Scheme(), Metrics: metricsserver.Options{BindAddress: "0"}, Controller: config.Controller{SkipNameValidation: new(true)}})
-	must(t, err)
-	must(t, errors.Join(controller.Index(ctx, m), Add(m, options)))
-	ended := make(chan error)
-	go func() { ended <- m.Start(ctx) }()
-	r.stop = func() { cancel(); <-ended }
+	r.store.Run(t, r.store.Config, func(ctx context.Context, m manager.Manager) error {
+		return errors.Join(controller.Index(ctx, m), Add(m, options))
+	})
 }
 
 // put applies an object as its user would, once its kind is served.
 func (r *rig) put(t *testing.T, format string, args ...any) *unstructured.Unstructured {
 	t.Helper()
 	object := &unstructured.Unstructured{}
-	must(t, yaml.Unmarshal(fmt.Appendf(nil, format, args...), object))
+	testenv.Must(t, yaml.Unmarshal(fmt.Appendf(nil, format, args...), object))
 	if object.GetKind() != "CustomResourceDefinition" {
 		object.SetNamespace("default")
 	}
@@ -110,8 +86,8 @@ spec: {group: %[2]s, scope: Namespaced, names: {kind: %[4]s, plural: %[1]ss},
 func (r *rig) edit(t *testing.T, object client.Object, patch string) {
 	t.Helper()
 	text, err := yaml.YAMLToJSON([]byte(patch))
-	must(t, err)
-	must(t, r.Patch(t.Context(), object, client.RawPatch(types.MergePatchType, text)))
+	testenv.Must(t, err)
+	testenv.Must(t, r.Patch(t.Context(), object, client.RawPatch(types.MergePatchType, text)))
 }
 
 // await returns a Cluster once a condition, for its present spec, has that status, and
@@ -128,7 +104,7 @@ func (r *rig) until(t *testing.T, name, what string, reached func(*clusterv1.Clu
 	t.Helper()
 	testenv.Eventually(t, limit, what, func() error {
 		live = &clusterv1.Cluster{}
-		if must(t, r.Get(t.Context(), named(name), live)); live.Status.ObservedGeneration != live.Generation || !reached(live) {
+		if testenv.Must(t, r.Get(t.Context(), named(name), live)); live.Status.ObservedGeneration != live.Generation || !reached(live) {
 			return fmt.Errorf("it has %+v and %+v", live.Spec, live.Status)
 		}
 		return nil
@@ -141,7 +117,7 @@ func named(name string) client.ObjectKey { return client.ObjectKey{Namespace: "d
 // fresh reads an object again.
 func (r *rig) fresh(t *testing.T, object *unstructured.Unstructured) *unstructured.Unstructured {
 	t.Helper()
-	must(t, r.Get(t.Context(), client.ObjectKeyFromObject(object), object))
+	testenv.Must(t, r.Get(t.Context(), client.ObjectKeyFromObject(object), object))
 	return object
 }
 

@@ -25,25 +25,19 @@ import (
 	"stockman.dev/stockman/internal/protocol"
 	"stockman.dev/stockman/internal/reach"
 	"stockman.dev/stockman/internal/signin"
+	"stockman.dev/stockman/internal/testenv"
 )
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
 
 // newPass has a store in memory, so that days can go by. TestImport has the real one.
 func newPass(t *testing.T) *pass {
 	scheme := runtime.NewScheme()
-	must(t, v1.AddToScheme(scheme))
-	must(t, corev1.AddToScheme(scheme))
+	testenv.Must(t, v1.AddToScheme(scheme))
+	testenv.Must(t, corev1.AddToScheme(scheme))
 	cluster := &v1.Cluster{ObjectMeta: metav1.ObjectMeta{Namespace: "team", Name: "shop"}, Spec: v1.ClusterSpec{Imported: &v1.Imported{}}, Status: v1.ClusterStatus{ID: "c-shop"}}
 	store := fake.NewClientBuilder().WithScheme(scheme).WithObjects(cluster).WithIndex(&v1.Cluster{}, reach.IDField, reach.IDOf).
 		WithIndex(&v1.AccessToken{}, v1.AccessTokenUserField, func(o client.Object) []string { return []string{o.(*v1.AccessToken).Spec.User} }).Build()
 	tokens, err := signin.OpenTokens(t.Context(), store)
-	must(t, err)
+	testenv.Must(t, err)
 	return &pass{
 		Controller: &Controller{Store: store, cache: store, Tokens: tokens, Key: []byte("key"), Home: protocol.Home{Server: "https://gateway.test"}},
 		key:        client.ObjectKeyFromObject(cluster), managed: xpv1.Cluster{ObjectMeta: metav1.ObjectMeta{UID: "uid"}},
@@ -57,7 +51,7 @@ func TestARegistrationIsRenewedHalfwayAndLastsToItsEnd(t *testing.T) {
 		mux.HandleFunc(RouteManifest, p.ServeManifest)
 		current := func() string {
 			_, err := p.register(t.Context())
-			must(t, err)
+			testenv.Must(t, err)
 			return p.managed.Status.AtProvider.ClusterRegistrationToken[0].ManifestURL
 		}
 		works := func(url string) bool {
@@ -80,7 +74,7 @@ func TestARegistrationIsRenewedHalfwayAndLastsToItsEnd(t *testing.T) {
 
 		own := p.newToken()
 		text := enrol.Seal(own)
-		must(t, p.Store.Create(t.Context(), own))
+		testenv.Must(t, p.Store.Create(t.Context(), own))
 		if works("/v1/import/team/" + text) {
 			t.Error("a token that the server did not make fetches the manifest")
 		}
@@ -100,8 +94,8 @@ func TestAConnectionsTokenIsRenewedHalfwayAndEndsWithItsCluster(t *testing.T) {
 			}
 			var secret corev1.Secret
 			var list v1.AccessTokenList
-			must(t, p.Store.Get(t.Context(), p.key, &secret))
-			must(t, p.Store.List(t.Context(), &list))
+			testenv.Must(t, p.Store.Get(t.Context(), p.key, &secret))
+			testenv.Must(t, p.Store.List(t.Context(), &list))
 			return string(secret.Data[kubeconfigKey]), len(list.Items)
 		}
 		first, _ := publish()
@@ -124,13 +118,13 @@ func TestASecretThatCannotBeWrittenLeavesNoToken(t *testing.T) {
 	p, refusal := newPass(t), errors.New("it is immutable")
 	secret := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: "team", Name: "shop"}}
 	p.claim(&secret.ObjectMeta)
-	must(t, p.Store.Create(t.Context(), secret))
+	testenv.Must(t, p.Store.Create(t.Context(), secret))
 	p.Store = interceptor.NewClient(p.Store.(client.WithWatch), interceptor.Funcs{
 		Update: func(context.Context, client.WithWatch, client.Object, ...client.UpdateOption) error { return refusal },
 	})
 	err := p.publish(t.Context(), "shop")
 	var tokens v1.AccessTokenList
-	must(t, p.Store.List(t.Context(), &tokens))
+	testenv.Must(t, p.Store.List(t.Context(), &tokens))
 	if !errors.Is(err, refusal) || len(tokens.Items) > 0 {
 		t.Errorf("it gives %v, and leaves %d tokens", err, len(tokens.Items))
 	}
@@ -140,9 +134,9 @@ func TestWithNoExternalNameItStandsOnlyForItsOwnCluster(t *testing.T) {
 	for _, owner := range []*v1.ManagedBy{nil, {APIGroup: xpv1.GroupVersion.Group, Kind: "Cluster", Name: "shop"}} {
 		p := newPass(t)
 		p.Cluster.Spec.ManagedBy = owner
-		must(t, p.Store.Update(t.Context(), p.Cluster))
+		testenv.Must(t, p.Store.Update(t.Context(), p.Cluster))
 		p.Standing, p.managed.Namespace, p.managed.Name = crossplane.Standing{}, "team", "shop"
-		if must(t, p.find(t.Context())); (p.Cluster == nil) != (owner == nil) {
+		if testenv.Must(t, p.find(t.Context())); (p.Cluster == nil) != (owner == nil) {
 			t.Errorf("with the owner %v it finds %v", owner, p.Cluster)
 		}
 	}

@@ -11,6 +11,7 @@ import (
 	xpv1 "stockman.dev/stockman/api/crossplane/v1"
 	v1 "stockman.dev/stockman/api/v1"
 	"stockman.dev/stockman/internal/dialect"
+	"stockman.dev/stockman/internal/testenv"
 )
 
 // managed applies a Crossplane Cluster as v1alpha1, without force, and returns it once
@@ -18,9 +19,9 @@ import (
 func (t *team) managed(name, annotations, spec, reason string) *xpv1.Cluster {
 	t.Helper()
 	var obj unstructured.Unstructured
-	must(t.T, yaml.Unmarshal([]byte("{apiVersion: "+xpv1.GroupVersion.Group+"/v1alpha1, kind: Cluster, metadata: {name: "+name+", namespace: "+t.name+
+	testenv.Must(t.T, yaml.Unmarshal([]byte("{apiVersion: "+xpv1.GroupVersion.Group+"/v1alpha1, kind: Cluster, metadata: {name: "+name+", namespace: "+t.name+
 		", annotations: {"+annotations+"}}, spec: {"+spec+"}}"), &obj))
-	must(t.T, t.api.Apply(t.Context(), client.ApplyConfigurationFromUnstructured(&obj), client.FieldOwner("user")))
+	testenv.Must(t.T, t.api.Apply(t.Context(), client.ApplyConfigurationFromUnstructured(&obj), client.FieldOwner("user")))
 	c := &xpv1.Cluster{ObjectMeta: t.meta(name)}
 	t.until(c, func() bool {
 		return c.Status.ObservedGeneration == c.Generation && c.Status.Condition(xpv1.ConditionSynced).Reason == reason
@@ -31,7 +32,7 @@ func (t *team) managed(name, annotations, spec, reason string) *xpv1.Cluster {
 // identify plays the cluster's own controller.
 func (t *team) identify(cluster *v1.Cluster, id string) {
 	t.Helper()
-	must(t.T, t.api.Status().Patch(t.Context(), cluster, client.RawPatch(types.MergePatchType, []byte(`{"status": {"id": "`+id+`"}}`))))
+	testenv.Must(t.T, t.api.Status().Patch(t.Context(), cluster, client.RawPatch(types.MergePatchType, []byte(`{"status": {"id": "`+id+`"}}`))))
 }
 
 func (t *team) unowned(name, id string) *v1.Cluster {

@@ -14,6 +14,7 @@ import (
 	v1 "stockman.dev/stockman/api/v1"
 	"stockman.dev/stockman/internal/dialect"
 	"stockman.dev/stockman/internal/store"
+	"stockman.dev/stockman/internal/testenv"
 )
 
 func TestReconciler(t *testing.T) {
@@ -78,7 +79,7 @@ func appliesFollowsAndPrunes(t *team) {
 	t.create(t.machine("m-1", "c"))
 	t.create(t.machine("m-3", "other"))
 	cluster.Status.Endpoint = "https://192.0.2.1:6443"
-	must(t.T, t.api.Status().Update(t.Context(), cluster))
+	testenv.Must(t.T, t.api.Status().Update(t.Context(), cluster))
 	t.until(toy, func() bool { return toy.Status.Machines == "m-1 m-2 " && toy.Spec.Endpoint == cluster.Status.Endpoint })
 
 	t.delete(source)
@@ -96,7 +97,7 @@ func putsBackDrift(t *team) {
 	t.until(cluster, func() bool { return cluster.Spec.KubernetesVersion == "v1.36.1" })
 	t.want(cluster.Spec.Paused && len(cluster.Finalizers) == 1, "another's fields were lost: %+v", cluster)
 	cluster.Spec.SelfManaged.Pools[0].Name = "renamed"
-	must(t.T, t.api.Update(t.Context(), cluster))
+	testenv.Must(t.T, t.api.Update(t.Context(), cluster))
 	t.until(cluster, func() bool {
 		return slices.ContainsFunc(cluster.Spec.SelfManaged.Pools, func(p v1.Pool) bool { return p.Name == "all" })
 	})
@@ -209,7 +210,7 @@ func survivesAReplace(t *team) {
 	t.want(t.has(cluster) && t.has(a), "not all was made")
 	uid := cluster.UID
 	a.Annotations, a.ManagedFields = nil, nil
-	must(t.T, t.api.Update(t.Context(), a))
+	testenv.Must(t.T, t.api.Update(t.Context(), a))
 	t.until(a, func() bool { return dialect.MakerOf(a) != nil })
 	t.patch(toy, unhold)
 	t.until(toy, func() bool { return len(toy.Finalizers) == 1 })
@@ -291,8 +292,8 @@ func switchedOff(t *team) {
 	toy, cluster := t.toy("toy", toySpec{Cluster: "c"}), t.cluster("c")
 	set := func(off string) {
 		stored := storedToys(off)
-		must(t.T, store.Survey(t.Context(), t.api, stored))
-		must(t.T, store.InstallDialects(t.Context(), t.api, stored))
+		testenv.Must(t.T, store.Survey(t.Context(), t.api, stored))
+		testenv.Must(t.T, store.InstallDialects(t.Context(), t.api, stored))
 		t.restart(t.T, off)
 	}
 	deletion := func() error { return t.api.Delete(t.Context(), toy, client.DryRunAll) }
@@ -304,7 +305,7 @@ func switchedOff(t *team) {
 		t.want(apierrors.IsForbidden(err) && strings.Contains(err.Error(), "toys are off"), "while it is off: %v", err)
 	}
 	t.patch(toy, unhold)
-	must(t.T, deletion())
+	testenv.Must(t.T, deletion())
 	t.want(t.has(cluster), "switching off deleted a Cluster")
 
 	set("")

@@ -15,16 +15,17 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"stockman.dev/stockman/internal/store"
+	"stockman.dev/stockman/internal/testenv"
 )
 
 // bareClustersIsOurs resolves the word as kubectl does.
 func bareClustersIsOurs(t *team) {
 	for _, legacy := range []bool{false, true} {
 		d, err := discovery.NewDiscoveryClientForConfig(t.config)
-		must(t.T, err)
+		testenv.Must(t.T, err)
 		d.UseLegacyDiscovery = legacy
 		groups, err := restmapper.GetAPIGroupResources(d)
-		must(t.T, err)
+		testenv.Must(t.T, err)
 		kinds, err := restmapper.NewDiscoveryRESTMapper(groups).KindsFor(schema.GroupVersionResource{Resource: "clusters"})
 		t.want(err == nil && len(kinds) > 2 && kinds[0] == clusterKind, "with legacy discovery %t, clusters are %v: %v", legacy, kinds, err)
 	}
@@ -35,8 +36,8 @@ func leavesAForeignDefinition(t *team) {
 	start := func(off string) (base, user *store.Dialect) {
 		base = &store.Dialect{Name: "base", Off: off, CRDs: []*apiextensionsv1.CustomResourceDefinition{definition(kind)}}
 		user = &store.Dialect{Name: "user", Needs: []string{"base"}}
-		must(t.T, store.Survey(t.Context(), t.api, base, user))
-		must(t.T, store.InstallDialects(t.Context(), t.api, base, user))
+		testenv.Must(t.T, store.Survey(t.Context(), t.api, base, user))
+		testenv.Must(t.T, store.InstallDialects(t.Context(), t.api, base, user))
 		return base, user
 	}
 	crd := definition(kind)
@@ -86,12 +87,12 @@ func clusterAPIOff(t *team) {
 	cluster.Spec.InfrastructureRef = clusterv1.ContractVersionedObjectReference{APIGroup: "b.test", Kind: "Base", Name: "prod"}
 	t.create(cluster)
 	off.Off = "it is off"
-	must(t.T, store.InstallDialects(t.Context(), t.api, &off))
+	testenv.Must(t.T, store.InstallDialects(t.Context(), t.api, &off))
 	t.eventually("a deletion is allowed", func() bool { return t.api.Delete(t.Context(), cluster, client.DryRunAll) != nil })
 	for _, options := range [][]client.DeleteOption{nil, {client.PropagationPolicy(metav1.DeletePropagationBackground)}, {client.PropagationPolicy(metav1.DeletePropagationForeground)}} {
 		err := t.api.Delete(t.Context(), cluster, options...)
 		t.want(err != nil && strings.Contains(err.Error(), "--cascade=orphan"), "with %v: %v", options, err)
 	}
-	must(t.T, t.api.Delete(t.Context(), cluster, client.PropagationPolicy(metav1.DeletePropagationOrphan)))
+	testenv.Must(t.T, t.api.Delete(t.Context(), cluster, client.PropagationPolicy(metav1.DeletePropagationOrphan)))
 	t.gone(cluster)
 }

@@ -10,6 +10,7 @@ import (
 	identityv1beta1 "stockman.dev/stockman/api/verrazzano/identity/v1beta1"
 	identityv1 "stockman.dev/stockman/api/verrazzano/identity/v1beta2"
 	vzv1 "stockman.dev/stockman/api/verrazzano/v1alpha1"
+	"stockman.dev/stockman/internal/testenv"
 )
 
 func expiresAndLeavesItsKeyCurrent(t *team) {
@@ -17,8 +18,8 @@ func expiresAndLeavesItsKeyCurrent(t *team) {
 	key, identity := keys.secret("oracle"), &identityv1beta1.OCIClusterIdentity{ObjectMeta: keys.meta("oracle")}
 	key.StringData = map[string]string{"tenancy": "t", "user": "u", "fingerprint": "f", "key": "first", "region": "eu-paris-1"}
 	quick := &vzv1.OKEQuickCreate{ObjectMeta: t.meta("shop")}
-	must(t.T, yaml.UnmarshalStrict([]byte("{type: UserPrincipal, principalSecret: {name: oracle}, allowedNamespaces: {list: []}}"), &identity.Spec))
-	must(t.T, yaml.UnmarshalStrict(fmt.Appendf(nil, `{identityRef: {name: oracle, namespace: %s}, kubernetes: {version: v1.34.1},
+	testenv.Must(t.T, yaml.UnmarshalStrict([]byte("{type: UserPrincipal, principalSecret: {name: oracle}, allowedNamespaces: {list: []}}"), &identity.Spec))
+	testenv.Must(t.T, yaml.UnmarshalStrict(fmt.Appendf(nil, `{identityRef: {name: oracle, namespace: %s}, kubernetes: {version: v1.34.1},
   oke: {compartment: ocid1.compartment.oc1..a, network: {cniType: FLANNEL_OVERLAY, config: {createVCN: true}}}}`, keys.name), &quick.Spec))
 	keys.create(key)
 	keys.create(identity)
@@ -31,7 +32,7 @@ func expiresAndLeavesItsKeyCurrent(t *team) {
 
 	keys.patch(identity, fmt.Sprintf(`{"spec": {"allowedNamespaces": {"selector": {"matchLabels": {"kubernetes.io/metadata.name": %q}}}}}`, t.name))
 	t.until(quick, func() bool { return quick.Status.Phase == vzv1.PhaseProvisioning })
-	must(t.T, t.api.Status().Patch(t.Context(), cluster, client.RawPatch(types.MergePatchType, []byte(`{"status": {"observedGeneration": 1,
+	testenv.Must(t.T, t.api.Status().Patch(t.Context(), cluster, client.RawPatch(types.MergePatchType, []byte(`{"status": {"observedGeneration": 1,
 		"conditions": [{"type": "Ready", "status": "True", "reason": "Ready", "message": "", "lastTransitionTime": "2020-01-01T00:00:00Z"}]}}`))))
 	t.until(quick, func() bool { return quick.Status.Phase == vzv1.PhaseComplete })
 	t.gone(quick)

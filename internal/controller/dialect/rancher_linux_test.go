@@ -13,13 +13,14 @@ import (
 	rkev1 "stockman.dev/stockman/api/rancher/rke/v1"
 	v1 "stockman.dev/stockman/api/v1"
 	"stockman.dev/stockman/internal/dialect"
+	"stockman.dev/stockman/internal/testenv"
 )
 
 // rancherCluster makes a provisioning Cluster, and returns once it has come down to a native one.
 func (t *team) rancherCluster(name string) *provv1.Cluster {
 	t.Helper()
 	cluster := &provv1.Cluster{ObjectMeta: t.meta(name)}
-	must(t.T, yaml.UnmarshalStrict([]byte(`
+	testenv.Must(t.T, yaml.UnmarshalStrict([]byte(`
 kubernetesVersion: v1.36.1+rke2r1
 rkeConfig:
   machineGlobalConfig: {kube-apiserver-arg: [event-ttl=2h]}
@@ -62,7 +63,7 @@ func carriesOutRancher(t *team) {
 func (t *team) runningCluster(name string) (*provv1.Cluster, *rkev1.RKEControlPlane, *v1.Cluster) {
 	t.Helper()
 	cluster, native := t.rancherCluster(name), t.cluster(name)
-	must(t.T, t.api.Status().Patch(t.Context(), native, client.RawPatch(types.MergePatchType, []byte(`{"status": {"kubernetesVersion": "v1.36.1"}}`))))
+	testenv.Must(t.T, t.api.Status().Patch(t.Context(), native, client.RawPatch(types.MergePatchType, []byte(`{"status": {"kubernetesVersion": "v1.36.1"}}`))))
 	return cluster, &rkev1.RKEControlPlane{ObjectMeta: t.meta(name)}, native
 }
 

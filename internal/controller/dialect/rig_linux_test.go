@@ -2,10 +2,8 @@ package dialect
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
-	"log/slog"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -15,30 +13,23 @@ import (
 	"testing"
 	"time"
 
-	"github.com/go-logr/logr"
 	corev1 "k8s.io/api/core/v1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
-	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/client-go/rest"
 	certutil "k8s.io/client-go/util/cert"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/config"
-	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
-	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
 	"stockman.dev/stockman/api/crds"
 	v1 "stockman.dev/stockman/api/v1"
 	"stockman.dev/stockman/internal/dialect/all"
 	"stockman.dev/stockman/internal/dialect/capi"
-	"stockman.dev/stockman/internal/home"
 	"stockman.dev/stockman/internal/store"
 	"stockman.dev/stockman/internal/testenv"
-	"stockman.dev/stockman/internal/testenv/kubebin"
+	"stockman.dev/stockman/internal/testenv/teststore"
 )
 
 func TestMain(m *testing.M) { os.Exit(testenv.Isolated(m)) }
@@ -47,10 +38,9 @@ const patience = 45 * time.Second
 
 // rig is the reconciler alone on a real API server, with every dialect and that of toys.
 type rig struct {
-	life   context.Context
+	store  *teststore.Store
 	config *rest.Config
 	api    client.Client
-	stop   func()
 	capi   store.Dialect
 	// teams are by namespace.
 	teams sync.Map
@@ -58,33 +48,18 @@ type rig struct {
 	gates sync.Map
 }
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 func newRig(t *testing.T) *rig {
-	testenv.NeedRoot(t)
-	ctrllog.SetLogger(logr.Discard())
-	r, dir, scheme := &rig{life: t.Context(), stop: func() {}}, home.Dir(t.TempDir()), runtime.NewScheme()
-	must(t, errors.Join(v1.AddToScheme(scheme), clientgoscheme.AddToScheme(scheme), apiextensionsv1.AddToScheme(scheme), all.AddToScheme(scheme), toys.AddToScheme(scheme)))
 	converter := httptest.NewTLSServer(capi.Webhook{})
 	t.Cleanup(converter.Close)
 	ca, err := certutil.EncodeCertificates(converter.Certificate())
-	must(t, err)
-	s, err := store.Start(t.Context(), dir, 7443, kubebin.Pin(t, dir.Blobs()), slog.New(slog.DiscardHandler))
-	must(t, err)
-	t.Cleanup(func() { r.stop(); must(t, s.Stop()) })
-	r.config = s.Config
-	r.api, err = client.New(r.config, client.Options{Scheme: scheme})
-	must(t, err)
+	testenv.Must(t, err)
+	s := teststore.Start(t, all.AddToScheme, toys.AddToScheme)
+	r := &rig{store: s, config: s.Config, api: s.Client}
 
 	dialects := []*store.Dialect{storedToys("")}
 	for _, d := range all.Dialects {
 		definitions, err := crds.Of(d.Name)
-		must(t, err)
+		testenv.Must(t, err)
 		if d.Name == capi.Dialect.Name {
 			definitions[0].Spec.Conversion = capi.Conversion(converter.URL, ca)
 		}
@@ -93,9 +68,9 @@ func newRig(t *testing.T) *rig {
 			r.capi = *dialects[len(dialects)-1]
 		}
 	}
-	must(t, store.Survey(t.Context(), r.api, dialects...))
-	must(t, store.Install(t.Context(), r.api, dialects...))
-	must(t, store.InstallDialects(t.Context(), r.api, dialects...))
+	testenv.Must(t, store.Survey(t.Context(), r.api, dialects...))
+	testenv.Must(t, store.Install(t.Context(), r.api, dialects...))
+	testenv.Must(t, store.InstallDialects(t.Context(), r.api, dialects...))
 	r.restart(t, "")
 	return r
 }
@@ -106,22 +81,13 @@ func storedToys(off string) *store.Dialect {
 
 // restart starts a reconciler that remembers nothing, with toys off if there is a reason.
 func (r *rig) restart(t *testing.T, off string) {
-	r.stop()
 	watched := rest.CopyConfig(r.config)
 	watched.Wrap(func(next http.RoundTripper) http.RoundTripper { return spy{r, next} })
-	m, err := manager.New(watched, manager.Options{
-		Scheme: r.api.Scheme(), Metrics: metricsserver.Options{BindAddress: "0"}, Controller: config.Controller{SkipNameValidation: new(true)},
-	})
-	must(t, err)
 	served := []Served{{Dialect: toys, Off: off}}
 	for _, d := range all.Dialects {
 		served = append(served, Served{Dialect: d})
 	}
-	must(t, Add(m, served...))
-	ctx, cancel := context.WithCancel(r.life)
-	done := make(chan error)
-	go func() { done <- m.Start(ctx) }()
-	r.stop = sync.OnceFunc(func() { cancel(); <-done })
+	r.store.Run(t, watched, func(_ context.Context, m manager.Manager) error { return Add(m, served...) })
 }
 
 func (r *rig) gate(resource string) *sync.RWMutex {
@@ -188,7 +154,7 @@ var teamCount atomic.Int64
 func (r *rig) team(t *testing.T) *team {
 	team := &team{T: t, rig: r, name: fmt.Sprint("team-", teamCount.Add(1))}
 	r.teams.Store(team.name, team)
-	must(t, r.api.Create(t.Context(), &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: team.name}}))
+	testenv.Must(t, r.api.Create(t.Context(), &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: team.name}}))
 	return team
 }
 
@@ -201,24 +167,24 @@ func (t *team) cluster(name string) *v1.Cluster   { return &v1.Cluster{ObjectMet
 
 func (t *team) create(obj client.Object) {
 	t.Helper()
-	must(t.T, t.api.Create(t.Context(), obj))
+	testenv.Must(t.T, t.api.Create(t.Context(), obj))
 }
 
 func (t *team) delete(obj client.Object) {
 	t.Helper()
-	must(t.T, t.api.Delete(t.Context(), obj))
+	testenv.Must(t.T, t.api.Delete(t.Context(), obj))
 }
 
 func (t *team) patch(obj client.Object, patch string) {
 	t.Helper()
-	must(t.T, t.api.Patch(t.Context(), obj, client.RawPatch(types.MergePatchType, []byte(patch))))
+	testenv.Must(t.T, t.api.Patch(t.Context(), obj, client.RawPatch(types.MergePatchType, []byte(patch))))
 }
 
 // has reads obj afresh.
 func (t *team) has(obj client.Object) bool {
 	t.Helper()
 	err := t.api.Get(t.Context(), client.ObjectKeyFromObject(obj), obj)
-	must(t.T, client.IgnoreNotFound(err))
+	testenv.Must(t.T, client.IgnoreNotFound(err))
 	return !apierrors.IsNotFound(err)
 }
 

@@ -4,7 +4,6 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
-	"log/slog"
 	"os"
 	"slices"
 	"strings"
@@ -14,24 +13,20 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
-	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	v1 "stockman.dev/stockman/api/v1"
-	"stockman.dev/stockman/internal/home"
 	"stockman.dev/stockman/internal/protocol"
 	"stockman.dev/stockman/internal/store"
 	"stockman.dev/stockman/internal/testenv"
-	"stockman.dev/stockman/internal/testenv/kubebin"
+	"stockman.dev/stockman/internal/testenv/teststore"
 )
 
 func TestMain(m *testing.M) { os.Exit(testenv.Isolated(m)) }
@@ -50,16 +45,8 @@ type rig struct {
 }
 
 func startRig(t *testing.T) *rig {
-	testenv.NeedRoot(t)
-	r, dir := &rig{T: t}, home.Dir(t.TempDir())
-	s, err := store.Start(t.Context(), dir, 7443, kubebin.Pin(t, dir.Blobs()), slog.New(slog.DiscardHandler))
-	r.must(err)
-	t.Cleanup(func() { r.T = t; r.must(s.Stop()) })
-	kinds, add := runtime.NewScheme(), runtime.NewSchemeBuilder(v1.AddToScheme, scheme.AddToScheme, apiextensionsv1.AddToScheme)
-	r.must(add.AddToScheme(kinds))
-	r.config = s.Config
-	r.api, err = client.New(s.Config, client.Options{Scheme: kinds})
-	r.must(err)
+	s := teststore.Start(t)
+	r := &rig{T: t, config: s.Config, api: s.Client}
 	r.must(store.Install(t.Context(), r.api))
 	return r
 }

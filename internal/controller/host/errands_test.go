@@ -13,19 +13,13 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"stockman.dev/stockman/internal/machine/ssh"
+	"stockman.dev/stockman/internal/testenv"
 )
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
 
 func start(t *testing.T, e *errands) {
 	queue := workqueue.NewTypedRateLimitingQueue(workqueue.DefaultTypedControllerRateLimiter[reconcile.Request]())
 	t.Cleanup(queue.ShutDown)
-	must(t, e.Start(t.Context(), queue))
+	testenv.Must(t, e.Start(t.Context(), queue))
 }
 
 func TestRefusalsStayUnderABanUntilTheKeyChanges(t *testing.T) {

@@ -23,6 +23,7 @@ import (
 	"stockman.dev/stockman/internal/home"
 	"stockman.dev/stockman/internal/hub"
 	"stockman.dev/stockman/internal/protocol"
+	"stockman.dev/stockman/internal/testenv"
 	"stockman.dev/stockman/internal/tunnel"
 )
 
@@ -40,7 +41,7 @@ func sshMachine(name string) *v1.Machine {
 
 func newReconciler(t *testing.T, objects ...client.Object) *reconciler {
 	scheme := runtime.NewScheme()
-	must(t, errors.Join(v1.AddToScheme(scheme), corev1.AddToScheme(scheme)))
+	testenv.Must(t, errors.Join(v1.AddToScheme(scheme), corev1.AddToScheme(scheme)))
 	objects = append(objects, &v1.Cluster{ObjectMeta: metav1.ObjectMeta{Namespace: "team", Name: "prod"}})
 	store := fake.NewClientBuilder().WithScheme(scheme).WithStatusSubresource(&v1.Machine{}).WithObjects(objects...).Build()
 	r := &reconciler{Options: Options{Hub: hub.New(), Settings: home.Settings{PublicURL: "https://server.test"}}, cache: store, store: store}
@@ -53,7 +54,7 @@ func (r *reconciler) run(t *testing.T, m *v1.Machine, seconds int) bool {
 	key := client.ObjectKeyFromObject(m)
 	for range seconds {
 		_, err := r.Reconcile(t.Context(), reconcile.Request{NamespacedName: key})
-		must(t, err)
+		testenv.Must(t, err)
 		time.Sleep(time.Second)
 	}
 	return apierrors.IsNotFound(r.store.Get(t.Context(), key, m))
@@ -76,12 +77,12 @@ func TestAHostThatWasNeverTouchedIsLetGoAtOnce(t *testing.T) {
 		wantParts(t, m.Status.HostProblem, "host 127.0.0.1", "no Secret gone in namespace team")
 
 		m.Spec.SSH.UseAgent = true
-		must(t, r.cache.Update(t.Context(), m))
+		testenv.Must(t, r.cache.Update(t.Context(), m))
 		r.run(t, m, 2)
 		wantParts(t, m.Status.HostProblem, "--ssh-agent")
 
 		m.Finalizers = []string{v1.FinalizerHost}
-		must(t, errors.Join(r.cache.Update(t.Context(), m), r.cache.Delete(t.Context(), m)))
+		testenv.Must(t, errors.Join(r.cache.Update(t.Context(), m), r.cache.Delete(t.Context(), m)))
 		if !r.run(t, m, 2) {
 			t.Errorf("it stays: %+v", m)
 		}
@@ -96,7 +97,7 @@ func TestAHostThatCannotBeCleanedWaitsToBeForced(t *testing.T) {
 	for cause, m := range map[string]*v1.Machine{"no Secret gone": half, "not connected": joined} {
 		synctest.Test(t, func(t *testing.T) {
 			r := newReconciler(t, m)
-			must(t, r.cache.Delete(t.Context(), m))
+			testenv.Must(t, r.cache.Delete(t.Context(), m))
 			if r.run(t, m, 10); m == joined && m.Status.HostProblem != "" {
 				t.Errorf("an agent that may yet connect is not waited for: %s", m.Status.HostProblem)
 			}
@@ -106,10 +107,10 @@ func TestAHostThatCannotBeCleanedWaitsToBeForced(t *testing.T) {
 			wantParts(t, m.Status.HostProblem, cause, "stockman machine remove a --force -n team")
 
 			m.Annotations = map[string]string{v1.AnnotationForce: "true"}
-			must(t, r.cache.Update(t.Context(), m))
+			testenv.Must(t, r.cache.Update(t.Context(), m))
 			gone := r.run(t, m, 3)
 			var events corev1.EventList
-			must(t, r.store.List(t.Context(), &events, client.MatchingLabels{v1.LabelCluster: "prod"}))
+			testenv.Must(t, r.store.List(t.Context(), &events, client.MatchingLabels{v1.LabelCluster: "prod"}))
 			if !gone || len(events.Items) != 1 || events.Items[0].Reason != v1.EventLeftBehind || events.Items[0].InvolvedObject.UID != "uid" {
 				t.Fatalf("gone %v, with events %+v", gone, events.Items)
 			}
@@ -148,18 +149,18 @@ func TestRecordedKeys(t *testing.T) {
 		}
 	}
 
-	must(t, bastionMemory{r, a}.Record(ctx, "", "first"))
-	must(t, bastionMemory{r, elsewhere}.Record(ctx, "", "other"))
+	testenv.Must(t, bastionMemory{r, a}.Record(ctx, "", "first"))
+	testenv.Must(t, bastionMemory{r, elsewhere}.Record(ctx, "", "other"))
 	if err := (bastionMemory{r, b}).Record(ctx, "", "second"); err == nil {
 		t.Error("a bastion has had two first contacts")
 	}
 	want(bastionMemory{r, b}.Recall(ctx))("first")
-	must(t, bastionMemory{r, b}.Record(ctx, "first", "given"))
+	testenv.Must(t, bastionMemory{r, b}.Record(ctx, "first", "given"))
 	want(bastionMemory{r, a}.Recall(ctx))("given")
 	want(bastionMemory{r, elsewhere}.Recall(ctx))("other")
 
-	must(t, hostMemory{r, a}.Record(ctx, "", "own"))
-	must(t, r.store.Get(ctx, client.ObjectKeyFromObject(a), a))
+	testenv.Must(t, hostMemory{r, a}.Record(ctx, "", "own"))
+	testenv.Must(t, r.store.Get(ctx, client.ObjectKeyFromObject(a), a))
 	want(hostMemory{r, a}.Recall(ctx))("own")
 	a.Spec.SSH.Port = 2
 	want(hostMemory{r, a}.Recall(ctx))("")

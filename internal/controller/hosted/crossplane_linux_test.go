@@ -2,6 +2,7 @@ package hosted
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -14,9 +15,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/config"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
-	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 	"sigs.k8s.io/yaml"
 
 	"stockman.dev/stockman/api/crds"
@@ -57,14 +56,14 @@ func TestCrossplane(t *testing.T) {
 }
 
 func (r *rig) serveCrossplane(t *testing.T, fakes []testcloud.Fake) {
-	r.stop()
-	must(t, crossplane.Dialect.AddToScheme(r.Scheme()))
+	r.store.Halt()
+	testenv.Must(t, crossplane.Dialect.AddToScheme(r.Scheme()))
 	definitions, err := crds.Of(crossplane.Dialect.Name)
-	must(t, err)
+	testenv.Must(t, err)
 	stored := &store.Dialect{Name: crossplane.Dialect.Name, CRDs: definitions}
-	must(t, store.Survey(t.Context(), r.Client, stored))
-	must(t, store.InstallDialects(t.Context(), r.Client, stored))
-	must(t, r.Create(t.Context(), &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: "cattle-global-data"}}))
+	testenv.Must(t, store.Survey(t.Context(), r.Client, stored))
+	testenv.Must(t, store.InstallDialects(t.Context(), r.Client, stored))
+	testenv.Must(t, r.Create(t.Context(), &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: "cattle-global-data"}}))
 	c := &Controller{Drivers: map[string]cloud.Open{}, pace: pace{soonest: 30 * time.Millisecond, working: 200 * time.Millisecond, settled: time.Hour, lag: 200 * time.Millisecond}}
 	for _, fake := range fakes {
 		kind := new(fake.Spec()).Kind()
@@ -75,22 +74,17 @@ func (r *rig) serveCrossplane(t *testing.T, fakes []testcloud.Fake) {
 			return all.Drivers[kind](account)
 		}
 	}
-	m, err := manager.New(r.store.Config, manager.Options{Scheme: r.Scheme(), Metrics: metricsserver.Options{BindAddress: "0"}, Controller: config.Controller{SkipNameValidation: new(true)}})
-	must(t, err)
-	must(t, c.Add(m))
-	must(t, dialects.Add(m, dialects.Served{Dialect: crossplane.Dialect}))
-	ctx, cancel := context.WithCancel(t.Context())
-	var running sync.WaitGroup
-	running.Go(func() { _ = m.Start(ctx) })
-	t.Cleanup(func() { cancel(); running.Wait() })
+	r.store.Run(t, r.store.Config, func(_ context.Context, m manager.Manager) error {
+		return errors.Join(c.Add(m), dialects.Add(m, dialects.Served{Dialect: crossplane.Dialect}))
+	})
 }
 
 func (r *rig) applyDocuments(t *testing.T, documents ...string) (objects []client.Object) {
 	t.Helper()
 	for _, text := range documents {
 		obj := &unstructured.Unstructured{}
-		must(t, yaml.Unmarshal([]byte(text), obj))
-		must(t, r.Apply(t.Context(), client.ApplyConfigurationFromUnstructured(obj), client.FieldOwner("user")))
+		testenv.Must(t, yaml.Unmarshal([]byte(text), obj))
+		testenv.Must(t, r.Apply(t.Context(), client.ApplyConfigurationFromUnstructured(obj), client.FieldOwner("user")))
 		objects = append(objects, obj)
 	}
 	return objects
@@ -101,8 +95,8 @@ func (r *rig) awaitManaged(t *testing.T, name, what string, check func(*xpv1.Clu
 	t.Helper()
 	testenv.Eventually(t, limit, what, func() error {
 		managed, native, key := &xpv1.Cluster{}, &v1.Cluster{}, client.ObjectKey{Namespace: "default", Name: name}
-		must(t, r.Get(t.Context(), key, managed))
-		must(t, client.IgnoreNotFound(r.Get(t.Context(), key, native)))
+		testenv.Must(t, r.Get(t.Context(), key, managed))
+		testenv.Must(t, client.IgnoreNotFound(r.Get(t.Context(), key, native)))
 		known, synced := native.Status.Hosted, managed.Status.Condition(xpv1.ConditionSynced)
 		if known == nil || !check(managed, known, synced.Status == metav1.ConditionTrue && synced.ObservedGeneration == managed.Generation && known.SyncedGeneration == native.Generation) {
 			return fmt.Errorf("it has %+v, and the cloud %+v", managed.Status.Conditions, known)
@@ -114,12 +108,12 @@ func (r *rig) awaitManaged(t *testing.T, name, what string, check func(*xpv1.Clu
 func (r *rig) deleteManaged(t *testing.T, objects []client.Object) {
 	t.Helper()
 	for _, obj := range objects {
-		must(t, r.Client.Delete(t.Context(), obj))
+		testenv.Must(t, r.Client.Delete(t.Context(), obj))
 	}
 	// The last step is that of the controller of imported clusters, which does not run here.
 	testenv.Eventually(t, limit, "the cloud to be done with", func() error {
 		var native v1.Cluster
-		must(t, r.Get(t.Context(), client.ObjectKeyFromObject(objects[len(objects)-1]), &native))
+		testenv.Must(t, r.Get(t.Context(), client.ObjectKeyFromObject(objects[len(objects)-1]), &native))
 		if slices.Contains(native.Finalizers, v1.FinalizerCloud) {
 			return fmt.Errorf("it has %+v", native.Status.Hosted)
 		}
@@ -128,7 +122,7 @@ func (r *rig) deleteManaged(t *testing.T, objects []client.Object) {
 	for _, obj := range objects {
 		testenv.Eventually(t, limit, obj.GetName()+" to go", func() error {
 			err := r.Get(t.Context(), client.ObjectKeyFromObject(obj), obj)
-			if must(t, client.IgnoreNotFound(err)); err == nil {
+			if testenv.Must(t, client.IgnoreNotFound(err)); err == nil {
 				return fmt.Errorf("it has the finalizers %v", obj.GetFinalizers())
 			}
 			return nil
@@ -144,7 +138,7 @@ func (r *rig) testCrossplaneLife(t *testing.T, fake testcloud.Fake, name string)
 		want := cloud.Minor(fake.Versions()[nth])
 		r.awaitManaged(t, name, "it to run "+want, func(managed *xpv1.Cluster, _ *v1.HostedStatus, synced bool) bool {
 			seen, err := yaml.Marshal(managed.Status.AtProvider)
-			must(t, err)
+			testenv.Must(t, err)
 			if key := testcloud.Shown(fake.Secret(), string(seen)); key != "" {
 				t.Fatalf("atProvider has the Secret's %s", key)
 			}
@@ -175,8 +169,8 @@ func (r *rig) testCrossplaneImport(t *testing.T, fake testcloud.Fake, kind strin
 		key = map[string]string{"eks": "amazonec2", "aks": "azure", "gke": "google"}[kind] + "credentialConfig-" + strings.NewReplacer("ID", "Id", "key.json", "authEncodedJson").Replace(key)
 		secret.StringData[key], good[key] = "expired", value
 	}
-	must(t, r.Create(t.Context(), secret))
-	must(t, r.Create(t.Context(), &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: name}, StringData: map[string]string{"id": id}}))
+	testenv.Must(t, r.Create(t.Context(), secret))
+	testenv.Must(t, r.Create(t.Context(), &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: name}, StringData: map[string]string{"id": id}}))
 	block := map[string]string{
 		"eks": "eksConfigV2: [{imported: true, cloudCredentialId: '" + id + "', nodeGroups: [{name: main}]}]",
 		"aks": "aksConfigV2: [{imported: true, cloudCredentialId: '" + id + "', resourceLocation: " + spec.Hosted().Location + ", nodePools: [{name: main}]}]",
@@ -189,10 +183,10 @@ func (r *rig) testCrossplaneImport(t *testing.T, fake testcloud.Fake, kind strin
 		})
 	})
 	secret.Data, secret.StringData = good, nil
-	must(t, r.Update(t.Context(), secret))
+	testenv.Must(t, r.Update(t.Context(), secret))
 	r.awaitManaged(t, name, "it to report both pools", func(managed *xpv1.Cluster, _ *v1.HostedStatus, synced bool) bool {
 		seen, err := yaml.Marshal(managed.Status.AtProvider)
-		must(t, err)
+		testenv.Must(t, err)
 		return synced && strings.Contains(string(seen), "name: theirs") && strings.Contains(string(seen), "imported: true")
 	})
 	r.deleteManaged(t, objects)

@@ -55,8 +55,8 @@ func (r *rig) testLife(t *testing.T) {
 
 	// Others' writes cost no call, and a round that is due costs one read and no write.
 	for i := range 5 {
-		must(t, r.Status().Patch(ctx, cluster, merge(`{"status": {"machines": %d}}`, i+1)))
-		must(t, r.Patch(ctx, cluster, merge(`{"metadata": {"labels": {"n": "%d"}}}`, i)))
+		testenv.Must(t, r.Status().Patch(ctx, cluster, merge(`{"status": {"machines": %d}}`, i+1)))
+		testenv.Must(t, r.Patch(ctx, cluster, merge(`{"metadata": {"labels": {"n": "%d"}}}`, i)))
 	}
 	r.await(t, r.declare(t, "after"), "") // whose events come after those
 	if now := r.at("life"); now.reads != before.reads {
@@ -95,13 +95,13 @@ func (r *rig) testDrift(t *testing.T) {
 	r.told(t, cluster, "Drifted: the cloud no longer matches the spec, and needs: pool main: resize to 2")
 	r.told(t, cluster, "resize to 2, since the cloud had drifted")
 
-	must(t, r.Patch(t.Context(), cluster, merge(`{"spec": {"paused": true}}`)))
+	testenv.Must(t, r.Patch(t.Context(), cluster, merge(`{"spec": {"paused": true}}`)))
 	r.await(t, cluster, "")
 	drift(7)
 	if s := r.await(t, cluster, "Drifted: it is paused").Status.Hosted; s.WaitingFor[0].Stalled || len(s.Changes) != 1 || r.at("drift").pools["main"] != 7 {
 		t.Errorf("while it is paused: %+v", s)
 	}
-	must(t, r.Patch(t.Context(), cluster, merge(`{"spec": {"paused": false}}`)))
+	testenv.Must(t, r.Patch(t.Context(), cluster, merge(`{"spec": {"paused": false}}`)))
 	if r.await(t, cluster, ""); r.at("drift").pools["main"] != 2 {
 		t.Error("it was not mended")
 	}
@@ -118,14 +118,14 @@ func (r *rig) testDrift(t *testing.T) {
 
 func (r *rig) testFailures(t *testing.T) {
 	ctx, cluster, secret := t.Context(), described("failing"), secretOf("failing")
-	must(t, r.Create(ctx, cluster))
+	testenv.Must(t, r.Create(ctx, cluster))
 	r.stalls(t, cluster, "NoCredentials: there is no Secret failing")
 	secret.Data = map[string][]byte{"other": {1}}
-	must(t, r.Create(ctx, secret))
+	testenv.Must(t, r.Create(ctx, secret))
 	r.stalls(t, cluster, "NoCredentials: its credentials cannot be used: the Secret has no key")
 
 	r.at("failing", func(at *site) { at.readErr = cloud.Denied.Mark(errors.New("nobody has the key\n" + key)) })
-	must(t, r.Update(ctx, secretOf("failing")))
+	testenv.Must(t, r.Update(ctx, secretOf("failing")))
 	r.stalls(t, cluster, "PermissionDenied: nobody has the key [key]")
 	r.at("failing", func(at *site) { at.readErr, at.writeErr = nil, cloud.Quota.Mark(errors.New("too many")) })
 	r.stalls(t, cluster, "QuotaExceeded: cluster: create: too many")
@@ -169,9 +169,9 @@ func (r *rig) testOthers(t *testing.T) {
 func (r *rig) testDeletion(t *testing.T) {
 	ctx := t.Context()
 	cluster := r.await(t, r.declare(t, "keyless"), "")
-	must(t, errors.Join(r.Patch(ctx, cluster, merge(`{"spec": {"paused": true}}`)), r.Client.Delete(ctx, secretOf("keyless")), r.Client.Delete(ctx, cluster)))
+	testenv.Must(t, errors.Join(r.Patch(ctx, cluster, merge(`{"spec": {"paused": true}}`)), r.Client.Delete(ctx, secretOf("keyless")), r.Client.Delete(ctx, cluster)))
 	r.stalls(t, cluster, "NoCredentials: cannot delete it: there is no Secret keyless")
-	must(t, r.Create(ctx, secretOf("keyless")))
+	testenv.Must(t, r.Create(ctx, secretOf("keyless")))
 	if r.released(t, cluster); r.at("keyless").exists {
 		t.Error("it is still in the cloud")
 	}
@@ -179,15 +179,15 @@ func (r *rig) testDeletion(t *testing.T) {
 	force := merge(`{"metadata": {"annotations": {%q: "true"}}}`, v1.AnnotationForce)
 	cluster = r.await(t, r.declare(t, "forced"), "")
 	r.at("forced", func(at *site) { at.writeErr = cloud.Denied.Mark(errors.New("not by you")) })
-	must(t, r.Client.Delete(ctx, cluster))
+	testenv.Must(t, r.Client.Delete(ctx, cluster))
 	r.stalls(t, cluster, "cannot delete it: not by you")
-	must(t, r.Patch(ctx, cluster, force))
+	testenv.Must(t, r.Patch(ctx, cluster, force))
 	r.released(t, cluster)
 	r.told(t, cluster, "LeftBehind: cannot delete it: not by you. Look in here for what has the tag "+cloud.OwnerTag+"="+r.at("forced").owner)
 
 	// Force leaves nothing that can be deleted, even of a cluster that is half made.
 	cluster = r.await(t, r.declare(t, "early", func(s *v1.ClusterSpec) { s.EKS.Pools[0].Count = new(int32(101)) }), "Refused")
-	must(t, r.Patch(ctx, cluster, force))
+	testenv.Must(t, r.Patch(ctx, cluster, force))
 	if r.remove(t, cluster); r.at("early").exists {
 		t.Error("force left what could be deleted")
 	}
@@ -203,23 +203,23 @@ func (r *rig) testSurvival(t *testing.T) {
 			t.Errorf("after %s it is %s, not %s, with %d changes", after, cluster.Status.ID, id, r.at("kept").writes)
 		}
 	}
-	must(t, r.Status().Patch(ctx, cluster, merge(`{"status": {"id": "c-forged", "hosted": null}}`)))
+	testenv.Must(t, r.Status().Patch(ctx, cluster, merge(`{"status": {"id": "c-forged", "hosted": null}}`)))
 	same("a false status")
 
-	r.stop()
-	must(t, errors.Join(r.Patch(ctx, cluster, merge(`{"metadata": {"finalizers": null}}`)), r.Client.Delete(ctx, cluster)))
+	r.store.Halt()
+	testenv.Must(t, errors.Join(r.Patch(ctx, cluster, merge(`{"metadata": {"finalizers": null}}`)), r.Client.Delete(ctx, cluster)))
 	cluster = described("kept")
-	must(t, r.Create(ctx, cluster))
+	testenv.Must(t, r.Create(ctx, cluster))
 	r.serve(t)
 	same("the loss of its Cluster")
 
 	claim, err := loadClaim(ctx, r, cluster)
-	must(t, err)
+	testenv.Must(t, err)
 	claim.Format++
-	must(t, claim.save(ctx, r.Client))
+	testenv.Must(t, claim.save(ctx, r.Client))
 	r.nudge(t, cluster)
 	r.stalls(t, cluster, "written by a newer Stockman")
-	must(t, r.Client.Delete(ctx, &claim.secret))
+	testenv.Must(t, r.Client.Delete(ctx, &claim.secret))
 	same("the loss of its claim")
 	if r.remove(t, cluster); r.at("kept").exists {
 		t.Error("it is still in the cloud")
@@ -249,7 +249,7 @@ func (r *rig) testReach(t *testing.T) {
 	before := r.at("reached")
 	for range 3 {
 		config, done, err := r.controller.Reach(t.Context(), cluster)
-		must(t, err)
+		testenv.Must(t, err)
 		answer, err := discovery.NewDiscoveryClientForConfigOrDie(config).ServerVersion()
 		if done(); err != nil || answer.GitVersion != "Bearer token-of-reached" {
 			t.Errorf("got %v, %v", answer, err)

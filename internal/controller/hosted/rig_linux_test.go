@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"log/slog"
 	"maps"
 	"os"
 	"slices"
@@ -13,26 +12,18 @@ import (
 	"testing"
 	"time"
 
-	"github.com/go-logr/logr"
 	authorizationv1 "k8s.io/api/authorization/v1"
 	corev1 "k8s.io/api/core/v1"
-	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/client-go/kubernetes/scheme"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/config"
-	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
-	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
 	v1 "stockman.dev/stockman/api/v1"
 	"stockman.dev/stockman/internal/cloud"
 	"stockman.dev/stockman/internal/gateway/auth"
-	"stockman.dev/stockman/internal/home"
 	"stockman.dev/stockman/internal/store"
 	"stockman.dev/stockman/internal/testenv"
-	"stockman.dev/stockman/internal/testenv/kubebin"
+	"stockman.dev/stockman/internal/testenv/teststore"
 )
 
 func TestMain(m *testing.M) { os.Exit(testenv.Isolated(m)) }
@@ -42,13 +33,6 @@ const (
 	// key is what every Secret holds, and no status or event may.
 	key = "a-key-that-is-never-shown"
 )
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
 
 // site is the place of one cluster in a cloud that is kept in memory.
 type site struct {
@@ -168,33 +152,21 @@ func (s *sky) Token(_ context.Context, t cloud.Target, _ *cloud.State) (string, 
 type rig struct {
 	client.Client
 	*sky
-	store *store.Store
+	store *teststore.Store
 	// The rest is replaced by each serve.
 	controller *Controller
-	stop       func()
 }
 
 func newRig(t *testing.T) *rig {
-	testenv.NeedRoot(t)
-	ctrllog.SetLogger(logr.Discard())
-	r, dir, kinds := &rig{sky: &sky{sites: map[string]*site{}}, stop: func() {}}, home.Dir(t.TempDir()), runtime.NewScheme()
-	var err error
-	r.store, err = store.Start(t.Context(), dir, 7443, kubebin.Pin(t, dir.Blobs()), slog.New(slog.DiscardHandler))
-	must(t, err)
-	t.Cleanup(func() { r.stop(); must(t, r.store.Stop()) })
-	must(t, errors.Join(scheme.AddToScheme(kinds), v1.AddToScheme(kinds), apiextensionsv1.AddToScheme(kinds)))
-	r.Client, err = client.New(r.store.Config, client.Options{Scheme: kinds})
-	must(t, err)
-	must(t, store.Install(t.Context(), r.Client))
+	s := teststore.Start(t)
+	r := &rig{Client: s.Client, store: s, sky: &sky{sites: map[string]*site{}}}
+	testenv.Must(t, store.Install(t.Context(), r.Client))
 	r.serve(t)
 	return r
 }
 
 // serve replaces the controller, as a restart does. No round of a settled cluster falls due.
 func (r *rig) serve(t *testing.T) {
-	r.stop()
-	m, err := manager.New(r.store.Config, manager.Options{Scheme: r.Scheme(), Metrics: metricsserver.Options{BindAddress: "0"}, Controller: config.Controller{SkipNameValidation: new(true)}})
-	must(t, err)
 	r.controller = &Controller{
 		Drivers: map[string]cloud.Open{"eks": r.open, "gke": r.open},
 		pace:    pace{soonest: 10 * time.Millisecond, working: 50 * time.Millisecond, settled: time.Hour, lag: 200 * time.Millisecond},
@@ -205,11 +177,7 @@ func (r *rig) serve(t *testing.T) {
 			return nil
 		},
 	}
-	must(t, r.controller.Add(m))
-	ctx, cancel := context.WithCancel(context.WithoutCancel(t.Context()))
-	var running sync.WaitGroup
-	running.Go(func() { _ = m.Start(ctx) })
-	r.stop = func() { cancel(); running.Wait() }
+	r.store.Run(t, r.store.Config, func(_ context.Context, m manager.Manager) error { return r.controller.Add(m) })
 }
 
 func secretOf(name string) *corev1.Secret {
@@ -227,7 +195,7 @@ func described(name string) *v1.Cluster {
 // declare stores a Cluster after its Secret, which the controller has then seen.
 func (r *rig) declare(t *testing.T, name string, edits ...func(*v1.ClusterSpec)) *v1.Cluster {
 	cluster := described(name)
-	must(t, r.Create(t.Context(), secretOf(name)))
+	testenv.Must(t, r.Create(t.Context(), secretOf(name)))
 	testenv.Eventually(t, limit, "its Secret", func() error {
 		if r.controller.secretVersion(t.Context(), cluster) == "" {
 			return errors.New("it is not in the cache")
@@ -237,7 +205,7 @@ func (r *rig) declare(t *testing.T, name string, edits ...func(*v1.ClusterSpec))
 	for _, edit := range edits {
 		edit(&cluster.Spec)
 	}
-	must(t, r.Create(t.Context(), cluster))
+	testenv.Must(t, r.Create(t.Context(), cluster))
 	return cluster
 }
 
@@ -246,12 +214,12 @@ func merge(format string, args ...any) client.Patch {
 }
 
 func (r *rig) resize(t *testing.T, cluster *v1.Cluster, count int) {
-	must(t, r.Patch(t.Context(), cluster, merge(`{"spec": {"eks": {"pools": [{"name": "main", "count": %d}]}}}`, count)))
+	testenv.Must(t, r.Patch(t.Context(), cluster, merge(`{"spec": {"eks": {"pools": [{"name": "main", "count": %d}]}}}`, count)))
 }
 
 // nudge has a round run under the same spec, as five minutes do.
 func (r *rig) nudge(t *testing.T, cluster *v1.Cluster) {
-	must(t, r.Patch(t.Context(), secretOf(cluster.Name), merge(`{"metadata": {"annotations": {"at": "%d"}}}`, time.Now().UnixNano())))
+	testenv.Must(t, r.Patch(t.Context(), secretOf(cluster.Name), merge(`{"metadata": {"annotations": {"at": "%d"}}}`, time.Now().UnixNano())))
 }
 
 // await returns a Cluster once its first wait, as "reason: message", has those words; with none, once it is settled.
@@ -259,7 +227,7 @@ func (r *rig) await(t *testing.T, cluster *v1.Cluster, words string) (live *v1.C
 	t.Helper()
 	testenv.Eventually(t, limit, cluster.Name+" to show "+words, func() error {
 		live = &v1.Cluster{}
-		must(t, r.Get(t.Context(), client.ObjectKeyFromObject(cluster), live))
+		testenv.Must(t, r.Get(t.Context(), client.ObjectKeyFromObject(cluster), live))
 		s := live.Status.Hosted
 		if s == nil || s.ObservedGeneration != live.Generation || (len(s.WaitingFor) == 0) != (words == "") ||
 			words != "" && !strings.Contains(s.WaitingFor[0].Reason+": "+s.WaitingFor[0].Message, words) {
@@ -285,12 +253,12 @@ func (r *rig) released(t *testing.T, cluster *v1.Cluster) {
 	t.Helper()
 	testenv.Eventually(t, limit, "its release", func() error {
 		var live v1.Cluster
-		if must(t, r.Get(t.Context(), client.ObjectKeyFromObject(cluster), &live)); slices.Contains(live.Finalizers, v1.FinalizerCloud) {
+		if testenv.Must(t, r.Get(t.Context(), client.ObjectKeyFromObject(cluster), &live)); slices.Contains(live.Finalizers, v1.FinalizerCloud) {
 			return fmt.Errorf("its status is %+v", live.Status.Hosted)
 		}
 		return nil
 	})
-	must(t, r.Patch(t.Context(), cluster, merge(`{"metadata": {"finalizers": null}}`)))
+	testenv.Must(t, r.Patch(t.Context(), cluster, merge(`{"metadata": {"finalizers": null}}`)))
 	if claim, err := loadClaim(t.Context(), r, cluster); err != nil || claim.stored() {
 		t.Errorf("its claim is left: %v", err)
 	}
@@ -298,7 +266,7 @@ func (r *rig) released(t *testing.T, cluster *v1.Cluster) {
 
 func (r *rig) remove(t *testing.T, cluster *v1.Cluster) {
 	t.Helper()
-	must(t, r.Client.Delete(t.Context(), cluster))
+	testenv.Must(t, r.Client.Delete(t.Context(), cluster))
 	r.released(t, cluster)
 }
 
@@ -306,7 +274,7 @@ func (r *rig) told(t *testing.T, cluster *v1.Cluster, words string) {
 	t.Helper()
 	testenv.Eventually(t, limit, "an event with "+words, func() error {
 		var events corev1.EventList
-		must(t, r.List(t.Context(), &events, client.MatchingFields{"involvedObject.name": cluster.Name}))
+		testenv.Must(t, r.List(t.Context(), &events, client.MatchingFields{"involvedObject.name": cluster.Name}))
 		var all string
 		for _, event := range events.Items {
 			all += event.Reason + ": " + event.Message + "\n"

@@ -7,6 +7,7 @@ import (
 
 	v1 "stockman.dev/stockman/api/v1"
 	"stockman.dev/stockman/internal/gateway/auth"
+	"stockman.dev/stockman/internal/testenv"
 )
 
 func (r *rig) testWindow(t *testing.T) {
@@ -27,7 +28,7 @@ func (r *rig) testWindow(t *testing.T) {
 	if p, err := r.controller.Plan(t.Context(), auth.User{Name: "admin"}, held, held); err != nil || !strings.Contains(p.Window, "opens on") || p.BeforeWindow != 0 {
 		t.Errorf("its plan is %+v: %v", p, err)
 	}
-	must(t, r.Patch(t.Context(), cluster, merge(`{"metadata": {"annotations": {%q: %q}}}`, v1.AnnotationWindowOpenUntil, time.Now().Add(time.Hour).Format(time.RFC3339))))
+	testenv.Must(t, r.Patch(t.Context(), cluster, merge(`{"metadata": {"annotations": {%q: %q}}}`, v1.AnnotationWindowOpenUntil, time.Now().Add(time.Hour).Format(time.RFC3339))))
 	if r.await(t, cluster, ""); r.at("window").pools["main"] != 1 {
 		t.Error("it was not shrunk in its window")
 	}

@@ -25,17 +25,17 @@ func (r *rig) testHosted(t *testing.T) {
 		ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: "hosted", Finalizers: []string{v1.FinalizerCloud}},
 		Spec:       v1.ClusterSpec{KubernetesVersion: "v1.33", EKS: &v1.EKS{Hosted: v1.Hosted{Location: "here", Credentials: v1.CloudCredentials{ServerIdentity: true}}}},
 	}
-	must(t, r.Create(ctx, cluster))
+	testenv.Must(t, r.Create(ctx, cluster))
 	if id := r.await(t, cluster, v1.ConditionReady, metav1.ConditionFalse, "its cloud is yet to be compared").Status.ID; id != "" {
 		t.Errorf("it was given the ID %s, which nothing has saved", id)
 	}
 	cloudSays := func(endpoint, message string) {
-		must(t, r.Get(ctx, client.ObjectKeyFromObject(cluster), cluster))
+		testenv.Must(t, r.Get(ctx, client.ObjectKeyFromObject(cluster), cluster))
 		var waits []v1.Wait
 		if message != "" {
 			waits = []v1.Wait{{Reason: "QuotaExceeded", Object: "cluster hosted", Message: message, Since: metav1.Now(), Stalled: true}}
 		}
-		must(t, r.Status().Patch(ctx, cluster, merge(`{"status": {"id": "c-hosted", "kubernetesVersion": "v1.33", "endpoint": %q, "hosted": {"observedGeneration": %d, "waitingFor": %s}}}`,
+		testenv.Must(t, r.Status().Patch(ctx, cluster, merge(`{"status": {"id": "c-hosted", "kubernetesVersion": "v1.33", "endpoint": %q, "hosted": {"observedGeneration": %d, "waitingFor": %s}}}`,
 			endpoint, cluster.Generation, protocol.JSON(waits))))
 	}
 	cloudSays("", "too many")
@@ -51,10 +51,10 @@ func (r *rig) testHosted(t *testing.T) {
 	namespace := agentpod.Namespace("c-hosted")
 	var deployment appsv1.Deployment
 	var token corev1.Secret
-	must(t, errors.Join(r.Get(ctx, client.ObjectKey{Namespace: namespace, Name: agentpod.Name}, &deployment), r.Get(ctx, client.ObjectKey{Namespace: namespace, Name: "stockman-agent-token"}, &token)))
+	testenv.Must(t, errors.Join(r.Get(ctx, client.ObjectKey{Namespace: namespace, Name: agentpod.Name}, &deployment), r.Get(ctx, client.ObjectKey{Namespace: namespace, Name: "stockman-agent-token"}, &token)))
 	env := deployment.Spec.Template.Spec.Containers[0].Env
 	var bootstrap protocol.Bootstrap
-	must(t, json.Unmarshal([]byte(env[slices.IndexFunc(env, func(e corev1.EnvVar) bool { return e.Name == protocol.ImportVariable })].Value), &bootstrap))
+	testenv.Must(t, json.Unmarshal([]byte(env[slices.IndexFunc(env, func(e corev1.EnvVar) bool { return e.Name == protocol.ImportVariable })].Value), &bootstrap))
 	bootstrap.Token = string(token.Data["token"])
 	a := start(t, t.TempDir(), r.dir.Kubeconfig(), bootstrap)
 	live := r.await(t, cluster, v1.ConditionAgentConnected, metav1.ConditionTrue, "")
@@ -62,16 +62,16 @@ func (r *rig) testHosted(t *testing.T) {
 		t.Errorf("the agent's word was taken over the cloud's: %+v", s)
 	}
 	through, err := client.New(r.fleet.Config(live), client.Options{Mapper: r.RESTMapper()})
-	must(t, err)
+	testenv.Must(t, err)
 	testenv.Eventually(t, limit, "a way through its agent", func() error { return through.List(ctx, &corev1.NamespaceList{}) })
 
 	// The cloud's deletion is shown while it lasts, and what is then orphaned loses its agent.
 	a.stop()
 	r.await(t, cluster, v1.ConditionAgentConnected, metav1.ConditionFalse, "")
-	must(t, r.Delete(ctx, cluster))
+	testenv.Must(t, r.Delete(ctx, cluster))
 	cloudSays(r.store.Config.Host, "cannot delete it")
 	r.await(t, cluster, v1.ConditionStalled, metav1.ConditionTrue, "cannot delete it")
-	must(t, r.Patch(ctx, cluster, merge(`{"metadata": {"finalizers": [%q]}, "spec": {"deletionPolicy": "Orphan"}}`, v1.FinalizerCluster)))
+	testenv.Must(t, r.Patch(ctx, cluster, merge(`{"metadata": {"finalizers": [%q]}, "spec": {"deletionPolicy": "Orphan"}}`, v1.FinalizerCluster)))
 	r.remove(t, cluster, false)
 	if err := r.Get(ctx, client.ObjectKey{Name: namespace}, &rbacv1.ClusterRoleBinding{}); !apierrors.IsNotFound(err) || r.leftBehind(t, cluster) != "" {
 		t.Errorf("its agent was not removed: %v, %s", err, r.leftBehind(t, cluster))

@@ -48,7 +48,7 @@ func node(name string, ready corev1.ConditionStatus) *corev1.Node {
 
 func (r *rig) leftBehind(t *testing.T, cluster *v1.Cluster) string {
 	var event corev1.Event
-	must(t, client.IgnoreNotFound(r.Get(t.Context(), client.ObjectKey{Namespace: cluster.Namespace, Name: "left-behind-" + string(cluster.UID)}, &event)))
+	testenv.Must(t, client.IgnoreNotFound(r.Get(t.Context(), client.ObjectKey{Namespace: cluster.Namespace, Name: "left-behind-" + string(cluster.UID)}, &event)))
 	return event.Message
 }
 
@@ -72,27 +72,27 @@ func (r *rig) testLife(t *testing.T) {
 	for i := range nodes - 1 {
 		making.Go(func() error { return r.Create(ctx, node(fmt.Sprint("n", i), corev1.ConditionTrue)) })
 	}
-	must(t, errors.Join(making.Wait(), r.Create(ctx, node("sick", corev1.ConditionFalse))))
+	testenv.Must(t, errors.Join(making.Wait(), r.Create(ctx, node("sick", corev1.ConditionFalse))))
 	a := start(t, t.TempDir(), r.dir.Kubeconfig(), r.invite(t, cluster))
 	cluster = r.await(t, cluster, v1.ConditionReady, metav1.ConditionFalse, "1 of 501 nodes are not Ready: sick")
 	if s := cluster.Status; s.KubernetesVersion != buildinfo.Kubernetes || s.Imported.Capacity.Cpu().MilliValue() != 1500*nodes || s.Imported.KubeletVersions["v1.37.0"] != nodes ||
 		!s.Imported.Outside || s.Endpoint != r.store.Config.Host || !meta.IsStatusConditionTrue(s.Conditions, v1.ConditionAvailable) {
 		t.Errorf("its status is %+v, %+v", s, s.Imported)
 	}
-	must(t, r.Delete(ctx, node("sick", "")))
+	testenv.Must(t, r.Delete(ctx, node("sick", "")))
 	cluster = r.await(t, cluster, v1.ConditionReady, metav1.ConditionTrue, "")
 
 	refused(t, r.as(t, cluster, "ann").List(ctx, &corev1.SecretList{}), `User "ann" cannot list`)
 	tunnel, err := r.gateway.Hub.Agent(cluster.Status.ID)
-	must(t, err)
+	testenv.Must(t, err)
 	for _, headers := range []string{"", "Impersonate-User: ann\r\nConnection: Impersonate-User\r\n"} {
 		conn, err := tunnel.DialAPI(ctx)
-		must(t, err)
+		testenv.Must(t, err)
 		fmt.Fprintf(conn, "GET /api/v1/secrets HTTP/1.1\r\nHost: api\r\n%s\r\n", headers)
 		response, err := http.ReadResponse(bufio.NewReader(conn), nil)
-		must(t, err)
+		testenv.Must(t, err)
 		text, err := io.ReadAll(response.Body)
-		if must(t, errors.Join(err, response.Body.Close(), conn.Close())); response.StatusCode != http.StatusForbidden || !strings.Contains(string(text), "names no user") {
+		if testenv.Must(t, errors.Join(err, response.Body.Close(), conn.Close())); response.StatusCode != http.StatusForbidden || !strings.Contains(string(text), "names no user") {
 			t.Errorf("with %q, the agent lends its own rights: %.200s", headers, text)
 		}
 	}
@@ -116,7 +116,7 @@ func (r *rig) testLife(t *testing.T) {
 	r.remove(t, cluster, false)
 	heir.logged(t, "stopping for good")
 	var tokens v1.JoinTokenList
-	must(t, errors.Join(r.List(ctx, &tokens), r.Get(ctx, client.ObjectKey{Name: "n0"}, &corev1.Node{})))
+	testenv.Must(t, errors.Join(r.List(ctx, &tokens), r.Get(ctx, client.ObjectKey{Name: "n0"}, &corev1.Node{})))
 	if _, err := os.Stat(filepath.Join(heir.dir, "agent.key")); err == nil || len(tokens.Items) > 0 || r.leftBehind(t, cluster) != "" {
 		t.Errorf("its key (%v) or %d tokens are left: %s", err, len(tokens.Items), r.leftBehind(t, cluster))
 	}
@@ -133,13 +133,13 @@ func (r *rig) testMove(t *testing.T) {
 	r.await(t, cluster, v1.ConditionReady, metav1.ConditionTrue, "")
 
 	const moved = "https://127.0.0.2:7443"
-	must(t, r.Delete(t.Context(), &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: v1.SystemNamespace, Name: "gateway-ca"}}))
+	testenv.Must(t, r.Delete(t.Context(), &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: v1.SystemNamespace, Name: "gateway-ca"}}))
 	r.serve(t, moved)
 	r.await(t, cluster, v1.ConditionAgentCurrent, metav1.ConditionTrue, "")
 
 	// What it has followed outlasts a restart, and the former CA's word for the new one.
 	a.stop()
-	must(t, r.Delete(t.Context(), &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: v1.SystemNamespace, Name: "gateway-ca-succession"}}))
+	testenv.Must(t, r.Delete(t.Context(), &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: v1.SystemNamespace, Name: "gateway-ca-succession"}}))
 	r.serve(t, moved)
 	r.await(t, cluster, v1.ConditionAgentConnected, metav1.ConditionUnknown, "")
 	start(t, dir, r.dir.Kubeconfig(), invitation).logged(t, `msg="connected to the server" url=`+moved)
@@ -149,15 +149,15 @@ func (r *rig) testMove(t *testing.T) {
 func (r *rig) account(t *testing.T, name string, rules ...rbacv1.PolicyRule) string {
 	ctx, named := t.Context(), metav1.ObjectMeta{Name: name}
 	account, request := &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: name}}, &authenticationv1.TokenRequest{}
-	must(t, errors.Join(r.Create(ctx, account), r.Create(ctx, &rbacv1.ClusterRole{ObjectMeta: named, Rules: rules}), r.Create(ctx, &rbacv1.ClusterRoleBinding{
+	testenv.Must(t, errors.Join(r.Create(ctx, account), r.Create(ctx, &rbacv1.ClusterRole{ObjectMeta: named, Rules: rules}), r.Create(ctx, &rbacv1.ClusterRoleBinding{
 		ObjectMeta: named, RoleRef: rbacv1.RoleRef{Kind: "ClusterRole", Name: name}, Subjects: []rbacv1.Subject{{Kind: "ServiceAccount", Namespace: "default", Name: name}},
 	}), r.SubResource("token").Create(ctx, account, request)))
 	config, err := clientcmd.LoadFromFile(r.dir.Kubeconfig())
-	must(t, err)
-	must(t, clientcmd.ResolveLocalPaths(config))
+	testenv.Must(t, err)
+	testenv.Must(t, clientcmd.ResolveLocalPaths(config))
 	config.AuthInfos[config.Contexts[config.CurrentContext].AuthInfo] = &api.AuthInfo{Token: request.Status.Token}
 	path := filepath.Join(t.TempDir(), "kubeconfig")
-	must(t, clientcmd.WriteToFile(*config, path))
+	testenv.Must(t, clientcmd.WriteToFile(*config, path))
 	return path
 }
 
@@ -171,7 +171,7 @@ func (r *rig) testReadOnly(t *testing.T) {
 	start(t, t.TempDir(), r.account(t, "viewer", rbacv1.PolicyRule{APIGroups: []string{""}, Resources: []string{"nodes", "namespaces"}, Verbs: []string{"*"}}), invitation)
 	r.await(t, cluster, v1.ConditionAvailable, metav1.ConditionTrue, "")
 	ann, self := r.as(t, cluster, "ann"), &authenticationv1.SelfSubjectReview{}
-	must(t, errors.Join(ann.List(ctx, &corev1.NamespaceList{}), ann.Create(ctx, self)))
+	testenv.Must(t, errors.Join(ann.List(ctx, &corev1.NamespaceList{}), ann.Create(ctx, self)))
 	if self.Status.UserInfo.Username != "system:serviceaccount:default:viewer" {
 		t.Errorf("it acts as %v", self.Status.UserInfo)
 	}
@@ -183,11 +183,11 @@ func (r *rig) testReadOnly(t *testing.T) {
 func (r *rig) testPods(t *testing.T) {
 	ctx, cluster := t.Context(), r.declare(t, "podded", v1.Imported{})
 	target, err := agentpod.NewTarget(r.store.Config)
-	must(t, err)
+	testenv.Must(t, err)
 	dir, invitation := t.TempDir(), r.invite(t, cluster)
 	pod := func(cluster *v1.Cluster) (*agentpod.Manifest, protocol.Bootstrap) {
 		m, err := agentpod.Render(ctx, r, cluster, r.gateway.Home())
-		must(t, err)
+		testenv.Must(t, err)
 		self := *invitation.Import
 		self.Revision = m.Revision
 		b := invitation
@@ -197,12 +197,12 @@ func (r *rig) testPods(t *testing.T) {
 	deployment := &appsv1.Deployment{ObjectMeta: metav1.ObjectMeta{Namespace: agentpod.Namespace(cluster.Status.ID), Name: agentpod.Name}}
 	rolledOut := func() {
 		r.await(t, cluster, v1.ConditionReady, metav1.ConditionFalse, "its pods are starting")
-		must(t, r.Get(ctx, client.ObjectKeyFromObject(deployment), deployment))
-		must(t, r.Status().Patch(ctx, deployment, merge(`{"status": {"observedGeneration": %d, "replicas": 1, "updatedReplicas": 1, "readyReplicas": 1}}`, deployment.Generation)))
+		testenv.Must(t, r.Get(ctx, client.ObjectKeyFromObject(deployment), deployment))
+		testenv.Must(t, r.Status().Patch(ctx, deployment, merge(`{"status": {"observedGeneration": %d, "replicas": 1, "updatedReplicas": 1, "readyReplicas": 1}}`, deployment.Generation)))
 	}
 	first, bootstrap := pod(cluster)
 	first.AddToken("t", invitation.Token)
-	must(t, target.Put(ctx, first))
+	testenv.Must(t, target.Put(ctx, first))
 	start(t, dir, r.dir.Kubeconfig(), bootstrap)
 	rolledOut()
 	r.await(t, cluster, v1.ConditionReady, metav1.ConditionTrue, "")
@@ -210,18 +210,18 @@ func (r *rig) testPods(t *testing.T) {
 		t.Error("intent: the server's first look replaced the pods")
 	}
 
-	must(t, r.Patch(ctx, cluster, merge(`{"spec": {"imported": {"agent": {"envSecretRef": {"name": "env"}, "disruptionBudget": {"maxUnavailable": 1}}}}}`)))
+	testenv.Must(t, r.Patch(ctx, cluster, merge(`{"spec": {"imported": {"agent": {"envSecretRef": {"name": "env"}, "disruptionBudget": {"maxUnavailable": 1}}}}}`)))
 	r.await(t, cluster, v1.ConditionReady, metav1.ConditionFalse, `secrets "env" not found`)
-	must(t, r.Create(ctx, &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: "env"}, StringData: map[string]string{"A": "b"}}))
+	testenv.Must(t, r.Create(ctx, &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: "env"}, StringData: map[string]string{"A": "b"}}))
 	rolledOut()
 	r.await(t, cluster, v1.ConditionReady, metav1.ConditionFalse, "an old pod is still connected")
 
 	// A change that is taken back is taken out of the cluster too.
-	must(t, r.Patch(ctx, cluster, merge(`{"spec": {"imported": {"agent": null}}}`)))
+	testenv.Must(t, r.Patch(ctx, cluster, merge(`{"spec": {"imported": {"agent": null}}}`)))
 	rolledOut()
 	r.await(t, cluster, v1.ConditionReady, metav1.ConditionTrue, "")
 	var secrets corev1.SecretList
-	must(t, r.List(ctx, &secrets, client.InNamespace(deployment.Namespace)))
+	testenv.Must(t, r.List(ctx, &secrets, client.InNamespace(deployment.Namespace)))
 	if len(secrets.Items) != 1 || len(deployment.Spec.Template.Spec.Containers[0].EnvFrom) > 0 {
 		t.Errorf("%d Secrets are left, and %v", len(secrets.Items), deployment.Spec.Template.Spec.Containers[0].EnvFrom)
 	}
@@ -230,7 +230,7 @@ func (r *rig) testPods(t *testing.T) {
 	r.serve(t, r.gateway.Settings.PublicURL)
 	r.await(t, cluster, v1.ConditionReady, metav1.ConditionFalse, "its pods are starting")
 	r.await(t, cluster, v1.ConditionAvailable, metav1.ConditionTrue, "")
-	must(t, r.Get(ctx, client.ObjectKeyFromObject(deployment), deployment))
+	testenv.Must(t, r.Get(ctx, client.ObjectKeyFromObject(deployment), deployment))
 	if image := deployment.Spec.Template.Spec.Containers[0].Image; image != agentpod.DefaultImage+":v99.0.0" {
 		t.Errorf("a newer server gives it the image %s", image)
 	}
@@ -238,7 +238,7 @@ func (r *rig) testPods(t *testing.T) {
 	r.remove(t, cluster, false)
 	testenv.Eventually(t, limit, "its objects to go", func() error {
 		for _, list := range []client.ObjectList{&corev1.NamespaceList{}, &rbacv1.ClusterRoleList{}, &rbacv1.ClusterRoleBindingList{}} {
-			if must(t, r.List(ctx, list, client.HasLabels{agentpod.Label})); meta.LenList(list) > 0 {
+			if testenv.Must(t, r.List(ctx, list, client.HasLabels{agentpod.Label})); meta.LenList(list) > 0 {
 				return fmt.Errorf("%T is not empty", list)
 			}
 		}
@@ -257,7 +257,7 @@ func (r *rig) testDeletion(t *testing.T) {
 	r.await(t, away, v1.ConditionAvailable, metav1.ConditionTrue, "")
 	a.stop()
 	r.await(t, away, v1.ConditionAgentConnected, metav1.ConditionFalse, "")
-	must(t, r.Delete(t.Context(), away))
+	testenv.Must(t, r.Delete(t.Context(), away))
 	away = r.await(t, away, v1.ConditionReady, metav1.ConditionFalse, "cannot remove its agent yet")
 	if p := (&pass{cluster: away, link: engine.LinkDown, now: time.Now().Add(removalLimit)}); !p.givenUp() {
 		t.Error("its deletion would wait for good")

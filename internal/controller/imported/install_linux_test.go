@@ -19,14 +19,15 @@ import (
 	v1 "stockman.dev/stockman/api/v1"
 	"stockman.dev/stockman/internal/agentpod"
 	"stockman.dev/stockman/internal/protocol"
+	"stockman.dev/stockman/internal/testenv"
 )
 
 func flattened(t *testing.T, path string) []byte {
 	config, err := clientcmd.LoadFromFile(path)
-	must(t, err)
-	must(t, api.FlattenConfig(config))
+	testenv.Must(t, err)
+	testenv.Must(t, api.FlattenConfig(config))
 	text, err := clientcmd.Write(*config)
-	must(t, err)
+	testenv.Must(t, err)
 	return text
 }
 
@@ -37,18 +38,18 @@ func (r *rig) testKubeconfig(t *testing.T) {
 		cluster := &v1.Cluster{ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: name}, Spec: v1.ClusterSpec{
 			Imported: &v1.Imported{KubeconfigSecretKeyRef: &v1.SecretKeyRef{Name: "admin", Key: "value"}},
 		}}
-		must(t, r.Create(ctx, cluster))
+		testenv.Must(t, r.Create(ctx, cluster))
 		t.Cleanup(func() { r.remove(t, cluster, true) })
 		return cluster
 	}
 	cluster := r.await(t, declare("given"), v1.ConditionReady, metav1.ConditionFalse, `secrets "admin" not found`)
 	secret := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: "admin"}}
-	must(t, r.Create(ctx, secret))
+	testenv.Must(t, r.Create(ctx, secret))
 	r.await(t, cluster, v1.ConditionReady, metav1.ConditionFalse, "no key value")
 	give := func(text []byte, words string) {
 		t.Helper()
 		secret.Data = map[string][]byte{"value": text}
-		must(t, r.Update(ctx, secret))
+		testenv.Must(t, r.Update(ctx, secret))
 		r.await(t, cluster, v1.ConditionReady, metav1.ConditionFalse, words)
 	}
 	give([]byte("nonsense"), "not a kubeconfig")
@@ -59,14 +60,14 @@ func (r *rig) testKubeconfig(t *testing.T) {
 	var deployment appsv1.Deployment
 	var token corev1.Secret
 	var tokens v1.JoinTokenList
-	must(t, errors.Join(r.Get(ctx, client.ObjectKey{Namespace: namespace, Name: agentpod.Name}, &deployment),
+	testenv.Must(t, errors.Join(r.Get(ctx, client.ObjectKey{Namespace: namespace, Name: agentpod.Name}, &deployment),
 		r.Get(ctx, client.ObjectKey{Namespace: namespace, Name: "stockman-agent-token"}, &token), r.List(ctx, &tokens, client.HasLabels{labelInstalled})))
 	if len(tokens.Items) != 1 || deployment.Generation != 1 {
 		t.Errorf("there are %d tokens, and the Deployment is at generation %d", len(tokens.Items), deployment.Generation)
 	}
 	env := deployment.Spec.Template.Spec.Containers[0].Env
 	var bootstrap protocol.Bootstrap
-	must(t, json.Unmarshal([]byte(env[slices.IndexFunc(env, func(e corev1.EnvVar) bool { return e.Name == protocol.ImportVariable })].Value), &bootstrap))
+	testenv.Must(t, json.Unmarshal([]byte(env[slices.IndexFunc(env, func(e corev1.EnvVar) bool { return e.Name == protocol.ImportVariable })].Value), &bootstrap))
 	bootstrap.Token = string(token.Data["token"])
 	a := start(t, t.TempDir(), r.dir.Kubeconfig(), bootstrap)
 	if r.await(t, cluster, v1.ConditionAvailable, metav1.ConditionTrue, "").Status.Imported.InstallTime == nil {

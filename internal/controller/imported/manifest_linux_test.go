@@ -21,7 +21,7 @@ import (
 func (r *rig) testManifest(t *testing.T) {
 	ctx, key := t.Context(), client.ObjectKey{Namespace: "default", Name: "manifest"}
 	secret := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: key.Namespace, Name: key.Name}}
-	must(t, r.Create(ctx, secret))
+	testenv.Must(t, r.Create(ctx, secret))
 	cluster := r.declare(t, "kept", v1.Imported{ManifestSecret: &v1.ManifestSecret{Name: key.Name}})
 	r.await(t, cluster, v1.ConditionManifestCurrent, metav1.ConditionFalse, "something else has made")
 
@@ -45,17 +45,17 @@ func (r *rig) testManifest(t *testing.T) {
 		}
 		return former
 	}
-	must(t, r.Delete(ctx, secret))
+	testenv.Must(t, r.Delete(ctx, secret))
 	renewed("the other Secret has gone")
-	must(t, r.Delete(ctx, stored()))
+	testenv.Must(t, r.Delete(ctx, stored()))
 	renewed("a revocation")
-	must(t, r.Delete(ctx, secret))
+	testenv.Must(t, r.Delete(ctx, secret))
 	if !absent(renewed("the Secret's deletion")) {
 		t.Error("the token outlived its Secret")
 	}
 
 	// A token of 24 hours is halfway through a life of twice that.
-	must(t, r.Patch(ctx, cluster, merge(`{"spec": {"imported": {"manifestSecret": {"lifetime": "48h"}}}}`)))
+	testenv.Must(t, r.Patch(ctx, cluster, merge(`{"spec": {"imported": {"manifestSecret": {"lifetime": "48h"}}}}`)))
 	if absent(renewed("half of its life")) {
 		t.Error("a manifest that was fetched a moment ago no longer works")
 	}
@@ -74,7 +74,7 @@ func (r *rig) testManifest(t *testing.T) {
 		return nil
 	})
 
-	must(t, r.Patch(ctx, cluster, merge(`{"spec": {"imported": {"manifestSecret": null}}}`)))
+	testenv.Must(t, r.Patch(ctx, cluster, merge(`{"spec": {"imported": {"manifestSecret": null}}}`)))
 	testenv.Eventually(t, limit, "the Secret and its token to go", func() error {
 		if !absent(secret) || !absent(stored()) {
 			return errors.New("one is left")

@@ -14,17 +14,12 @@ import (
 	"testing"
 	"time"
 
-	"github.com/go-logr/logr"
-	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/config"
-	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
@@ -40,25 +35,18 @@ import (
 	"stockman.dev/stockman/internal/reach"
 	"stockman.dev/stockman/internal/store"
 	"stockman.dev/stockman/internal/testenv"
-	"stockman.dev/stockman/internal/testenv/kubebin"
+	"stockman.dev/stockman/internal/testenv/teststore"
 )
 
 func TestMain(m *testing.M) { os.Exit(testenv.Isolated(m)) }
 
 const limit = time.Minute
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 // rig has one real API server, which is both the store and the cluster to import.
 type rig struct {
 	client.Client
 	dir   home.Dir
-	store *store.Store
+	store *teststore.Store
 	// version, if set, is the next server's.
 	version string
 	// The rest is replaced by each serve.
@@ -68,17 +56,10 @@ type rig struct {
 }
 
 func newRig(t *testing.T) *rig {
-	testenv.NeedRoot(t)
-	ctrllog.SetLogger(logr.Discard())
-	r, kinds := &rig{dir: home.Dir(t.TempDir()), stop: func() {}}, runtime.NewScheme()
-	var err error
-	r.store, err = store.Start(t.Context(), r.dir, 7443, kubebin.Pin(t, r.dir.Blobs()), slog.New(slog.DiscardHandler))
-	must(t, err)
-	t.Cleanup(func() { r.stop(); must(t, r.store.Stop()) })
-	must(t, errors.Join(scheme.AddToScheme(kinds), v1.AddToScheme(kinds), apiextensionsv1.AddToScheme(kinds)))
-	r.Client, err = client.New(r.store.Config, client.Options{Scheme: kinds})
-	must(t, err)
-	must(t, store.Install(t.Context(), r))
+	s := teststore.Start(t)
+	r := &rig{Client: s.Client, dir: s.Dir, store: s, stop: func() {}}
+	t.Cleanup(func() { r.stop() })
+	testenv.Must(t, store.Install(t.Context(), r))
 	r.serve(t, "https://127.0.0.1:7443")
 	return r
 }
@@ -90,11 +71,11 @@ func (r *rig) serve(t *testing.T, url string) {
 	ctx, cancel := context.WithCancel(context.WithoutCancel(t.Context()))
 	r.stop = cancel
 	ca, err := gateway.LoadCA(ctx, r)
-	must(t, err)
+	testenv.Must(t, err)
 	succession, err := gateway.LoadSuccession(ctx, r, ca)
-	must(t, err)
+	testenv.Must(t, err)
 	m, err := manager.New(r.store.Config, manager.Options{Scheme: r.Scheme(), Metrics: metricsserver.Options{BindAddress: "0"}, Controller: config.Controller{SkipNameValidation: new(true)}})
-	must(t, err)
+	testenv.Must(t, err)
 	agents := hub.New()
 	r.fleet = &reach.Fleet{Hub: agents, Store: r, Cache: m.GetCache()}
 	admin := flattened(t, r.dir.Kubeconfig())
@@ -111,9 +92,9 @@ func (r *rig) serve(t *testing.T, url string) {
 	c.Home = r.gateway.Home()
 	c.Home.Version = cmp.Or(r.version, c.Home.Version)
 	web, err := r.gateway.Server(ctx)
-	must(t, errors.Join(err, c.Add(m), m.GetFieldIndexer().IndexField(ctx, &v1.Cluster{}, reach.IDField, reach.IDOf)))
+	testenv.Must(t, errors.Join(err, c.Add(m), m.GetFieldIndexer().IndexField(ctx, &v1.Cluster{}, reach.IDField, reach.IDOf)))
 	listener, err := net.Listen("tcp", ":7443") // the test's network has only loopback
-	must(t, err)
+	testenv.Must(t, err)
 	var running sync.WaitGroup
 	running.Go(func() { _ = web.ServeTLS(listener, "", "") })
 	running.Go(func() { _ = m.Start(ctx) })
@@ -124,7 +105,7 @@ func (r *rig) serve(t *testing.T, url string) {
 // declare makes an imported Cluster, which is deleted as the test ends.
 func (r *rig) declare(t *testing.T, name string, spec v1.Imported) *v1.Cluster {
 	cluster := &v1.Cluster{ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: name}, Spec: v1.ClusterSpec{Imported: &spec}}
-	must(t, r.Create(t.Context(), cluster))
+	testenv.Must(t, r.Create(t.Context(), cluster))
 	t.Cleanup(func() { r.remove(t, cluster, true) })
 	return r.await(t, cluster, v1.ConditionReady, metav1.ConditionFalse, "no agent has enrolled")
 }
@@ -132,8 +113,8 @@ func (r *rig) declare(t *testing.T, name string, spec v1.Imported) *v1.Cluster {
 // remove returns once the Cluster is gone.
 func (r *rig) remove(t *testing.T, cluster *v1.Cluster, force bool) {
 	ctx := context.WithoutCancel(t.Context())
-	must(t, client.IgnoreNotFound(r.Patch(ctx, cluster.DeepCopy(), merge(`{"metadata": {"annotations": {%q: "%t"}}}`, v1.AnnotationForce, force))))
-	must(t, client.IgnoreNotFound(r.Delete(ctx, cluster)))
+	testenv.Must(t, client.IgnoreNotFound(r.Patch(ctx, cluster.DeepCopy(), merge(`{"metadata": {"annotations": {%q: "%t"}}}`, v1.AnnotationForce, force))))
+	testenv.Must(t, client.IgnoreNotFound(r.Delete(ctx, cluster)))
 	testenv.Eventually(t, limit, "its deletion", func() error {
 		var live v1.Cluster
 		if err := r.Get(ctx, client.ObjectKeyFromObject(cluster), &live); !apierrors.IsNotFound(err) {
@@ -152,7 +133,7 @@ func (r *rig) await(t *testing.T, cluster *v1.Cluster, kind string, status metav
 	t.Helper()
 	testenv.Eventually(t, limit, fmt.Sprint(kind, "=", status, " ", words), func() error {
 		live = &v1.Cluster{}
-		must(t, r.Get(t.Context(), client.ObjectKeyFromObject(cluster), live))
+		testenv.Must(t, r.Get(t.Context(), client.ObjectKeyFromObject(cluster), live))
 		if c := meta.FindStatusCondition(live.Status.Conditions, kind); c == nil || c.Status != status || c.ObservedGeneration != live.Generation || !strings.Contains(c.Message, words) {
 			return fmt.Errorf("its conditions are %+v", live.Status.Conditions)
 		}
@@ -185,13 +166,13 @@ func (r *rig) invite(t *testing.T, cluster *v1.Cluster) protocol.Bootstrap {
 	}
 	bootstrap := agentpod.Bootstrap(cluster, r.gateway.Home())
 	bootstrap.Token = enrol.Seal(token)
-	must(t, r.Create(t.Context(), token))
+	testenv.Must(t, r.Create(t.Context(), token))
 	return bootstrap
 }
 
 func start(t *testing.T, dir, kubeconfig string, invitation protocol.Bootstrap) *running {
 	log, err := os.Create(filepath.Join(dir, "log"))
-	must(t, err)
+	testenv.Must(t, err)
 	ctx, cancel := context.WithCancel(t.Context())
 	a := &running{dir: dir, ended: make(chan struct{})}
 	a.stop = func() { cancel(); <-a.ended }
@@ -216,6 +197,6 @@ func (r *rig) as(t *testing.T, cluster *v1.Cluster, user string) client.Client {
 	config := r.fleet.Config(cluster)
 	config.Impersonate = rest.ImpersonationConfig{UserName: user}
 	c, err := client.New(config, client.Options{Mapper: r.RESTMapper()})
-	must(t, err)
+	testenv.Must(t, err)
 	return c
 }

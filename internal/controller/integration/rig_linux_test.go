@@ -16,18 +16,13 @@ import (
 	"testing"
 	"time"
 
-	"github.com/go-logr/logr"
 	corev1 "k8s.io/api/core/v1"
-	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
@@ -44,7 +39,7 @@ import (
 	"stockman.dev/stockman/internal/signin"
 	"stockman.dev/stockman/internal/store"
 	"stockman.dev/stockman/internal/testenv"
-	"stockman.dev/stockman/internal/testenv/kubebin"
+	"stockman.dev/stockman/internal/testenv/teststore"
 )
 
 func TestMain(m *testing.M) { os.Exit(testenv.Isolated(m)) }
@@ -65,16 +60,10 @@ type rig struct {
 }
 
 func startRig(t *testing.T) *rig {
-	testenv.NeedRoot(t)
-	r, dir, log := &rig{T: t, away: &sync.Map{}}, home.Dir(t.TempDir()), slog.New(slog.DiscardHandler)
-	ctrllog.SetLogger(logr.FromSlogHandler(slog.NewTextHandler(os.Stderr, nil)))
-	s, err := store.Start(t.Context(), dir, 7443, kubebin.Pin(t, dir.Blobs()), log)
-	r.must(err)
-	t.Cleanup(func() { r.must(s.Stop()) })
+	s := teststore.Start(t)
+	r, dir, kinds, log := &rig{T: t, away: &sync.Map{}}, s.Dir, s.Client.Scheme(), slog.New(slog.DiscardHandler)
 	config := rest.CopyConfig(s.Config)
 	config.Wrap(func(next http.RoundTripper) http.RoundTripper { return witness{next} })
-	kinds, add := runtime.NewScheme(), runtime.NewSchemeBuilder(v1.AddToScheme, scheme.AddToScheme, apiextensionsv1.AddToScheme)
-	r.must(add.AddToScheme(kinds))
 	api, err := client.New(config, client.Options{Scheme: kinds})
 	r.must(err)
 	r.must(store.Install(t.Context(), api))

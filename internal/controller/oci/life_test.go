@@ -13,6 +13,7 @@ import (
 
 	v1 "stockman.dev/stockman/api/v1"
 	"stockman.dev/stockman/internal/cloud"
+	"stockman.dev/stockman/internal/testenv"
 	testcloud "stockman.dev/stockman/test/cloud"
 	ocifake "stockman.dev/stockman/test/cloud/oci"
 )
@@ -126,7 +127,7 @@ func TestASettledClusterIsOnlyRead(t *testing.T) {
 
 func TestEverySettingReachesTheCloud(t *testing.T) {
 	inBubble(t, func(g *rig) {
-		must(t, g.store.Create(t.Context(), &corev1.Secret{
+		testenv.Must(t, g.store.Create(t.Context(), &corev1.Secret{
 			ObjectMeta: metav1.ObjectMeta{Namespace: prod.Namespace, Name: "proxy"}, Data: map[string][]byte{"username": []byte("ann"), "password": []byte("pw")},
 		}))
 		g.edit(func(c *v1.Cluster) {

@@ -28,6 +28,7 @@ import (
 	"stockman.dev/stockman/internal/home"
 	"stockman.dev/stockman/internal/machine/oci"
 	"stockman.dev/stockman/internal/pki"
+	"stockman.dev/stockman/internal/testenv"
 	ocifake "stockman.dev/stockman/test/cloud/oci"
 )
 
@@ -47,13 +48,6 @@ type rig struct {
 	crashed int
 }
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 func wantParts(t *testing.T, text string, parts ...string) {
 	t.Helper()
 	for _, part := range parts {
@@ -71,7 +65,7 @@ func inBubble(t *testing.T, test func(*rig)) {
 		site := &v1.OCISite{Location: ocifake.Region, CompartmentID: ocifake.Compartment, Tags: map[string]string{"team": "shop"}}
 		site.Network = g.cloud.MakeNetwork(ocifake.Compartment, "theirs", site.SubnetRoles()...)
 		scheme := runtime.NewScheme()
-		must(t, errors.Join(v1.AddToScheme(scheme), corev1.AddToScheme(scheme)))
+		testenv.Must(t, errors.Join(v1.AddToScheme(scheme), corev1.AddToScheme(scheme)))
 		g.store = fake.NewClientBuilder().WithScheme(scheme).WithStatusSubresource(&v1.Cluster{}, &v1.Machine{}).
 			WithIndex(&v1.Machine{}, v1.ClusterNameField, func(o client.Object) []string { return []string{o.(*v1.Machine).Spec.ClusterName} }).
 			WithObjects(&v1.Cluster{
@@ -109,7 +103,7 @@ func (g *rig) RoundTrip(r *http.Request) (response *http.Response, err error) {
 func (g *rig) restart() {
 	patched := func(o client.Object, p client.Patch) string {
 		text, err := p.Data(o)
-		must(g.t, err)
+		testenv.Must(g.t, err)
 		return o.GetName() + string(text)
 	}
 	store := interceptor.NewClient(g.store, interceptor.Funcs{
@@ -156,7 +150,7 @@ func (g *rig) step() {
 				g.t.Fatalf("the token of %s's instance does not admit it", m.Name)
 			}
 			m.Status.Identity, m.Status.Joined = &v1.MachineIdentity{ID: m.Name}, true
-			must(g.t, g.store.Status().Update(ctx, &m))
+			testenv.Must(g.t, g.store.Status().Update(ctx, &m))
 		}
 	}
 	time.Sleep(min(max(result.RequeueAfter, 20*time.Second), time.Minute))
@@ -164,7 +158,7 @@ func (g *rig) step() {
 
 func (g *rig) userData(instance string) string {
 	text, err := base64.StdEncoding.DecodeString(g.cloud.Launched(instance).Metadata["user_data"])
-	must(g.t, err)
+	testenv.Must(g.t, err)
 	return string(text)
 }
 
@@ -203,7 +197,7 @@ func (g *rig) settle() {
 
 func (g *rig) cluster() *v1.Cluster {
 	var c v1.Cluster
-	must(g.t, g.store.Get(g.t.Context(), prod, &c))
+	testenv.Must(g.t, g.store.Get(g.t.Context(), prod, &c))
 	return &c
 }
 
@@ -218,18 +212,18 @@ func (g *rig) edit(change func(*v1.Cluster)) {
 	c := g.cluster()
 	change(c)
 	c.Generation++
-	must(g.t, g.store.Update(g.t.Context(), c))
+	testenv.Must(g.t, g.store.Update(g.t.Context(), c))
 }
 
 func (g *rig) machines() []v1.Machine {
 	machines, err := controller.Machines(g.t.Context(), g.store, prod)
-	must(g.t, err)
+	testenv.Must(g.t, err)
 	return machines
 }
 
 func (g *rig) machine(name string) *v1.Machine {
 	var m v1.Machine
-	must(g.t, g.store.Get(g.t.Context(), client.ObjectKey{Namespace: prod.Namespace, Name: name}, &m))
+	testenv.Must(g.t, g.store.Get(g.t.Context(), client.ObjectKey{Namespace: prod.Namespace, Name: name}, &m))
 	return &m
 }
 
@@ -239,24 +233,24 @@ func (g *rig) editMachine(name string, change func(*v1.Machine)) {
 	m := g.machine(name)
 	change(m)
 	m.Generation++
-	must(g.t, g.store.Update(g.t.Context(), m))
+	testenv.Must(g.t, g.store.Update(g.t.Context(), m))
 }
 
 // add makes Machines. Those whose names start with c are control planes.
 func (g *rig) add(names ...string) {
 	for _, name := range names {
 		role := map[bool]v1.Role{true: v1.RoleControlPlane, false: v1.RoleWorker}[name[0] == 'c']
-		must(g.t, g.store.Create(g.t.Context(), &v1.Machine{
+		testenv.Must(g.t, g.store.Create(g.t.Context(), &v1.Machine{
 			ObjectMeta: metav1.ObjectMeta{Namespace: prod.Namespace, Name: name, UID: types.UID("uid-" + name), Finalizers: []string{v1.FinalizerHost}},
 			Spec:       v1.MachineSpec{ClusterName: prod.Name, Roles: v1.Roles{role}, OCI: &v1.OCIMachine{OCIInstance: v1.OCIInstance{Shape: v1.DefaultOCIShape}}},
 		}))
 	}
 }
 
-func (g *rig) remove(name string) { must(g.t, g.store.Delete(g.t.Context(), g.machine(name))) }
+func (g *rig) remove(name string) { testenv.Must(g.t, g.store.Delete(g.t.Context(), g.machine(name))) }
 
 func (g *rig) beginDeletion() {
-	must(g.t, g.store.Delete(g.t.Context(), g.cluster()))
+	testenv.Must(g.t, g.store.Delete(g.t.Context(), g.cluster()))
 	for _, m := range g.machines() {
 		g.remove(m.Name)
 	}
@@ -266,7 +260,7 @@ func (g *rig) awaitDeletion() {
 	g.t.Helper()
 	g.until("all is deleted", func() bool { return g.status().ID == "" && len(g.machines()) == 0 })
 	var tokens v1.JoinTokenList
-	if must(g.t, g.store.List(g.t.Context(), &tokens)); len(tokens.Items) > 0 {
+	if testenv.Must(g.t, g.store.List(g.t.Context(), &tokens)); len(tokens.Items) > 0 {
 		g.t.Errorf("token %s is left", tokens.Items[0].Name)
 	}
 }
@@ -290,7 +284,7 @@ func (g *rig) wantBackends(want string) {
 
 func (g *rig) events() (text string) {
 	var events corev1.EventList
-	must(g.t, g.store.List(g.t.Context(), &events))
+	testenv.Must(g.t, g.store.List(g.t.Context(), &events))
 	for _, e := range events.Items {
 		text += e.Reason + " " + e.InvolvedObject.Kind + ": " + e.Message + "\n"
 	}

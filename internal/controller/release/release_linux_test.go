@@ -26,20 +26,13 @@ func TestMain(m *testing.M) { os.Exit(testenv.Isolated(m)) }
 
 const version = "v1.34.3"
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 // start returns a controller that has been asked for a release, and its mirror, which has amd64's.
 func start(t *testing.T, name string, archs ...string) (*reconciler, *mirror.Mirror) {
 	m, scheme := mirror.Start(t), runtime.NewScheme()
 	m.Fake(version, "amd64")
-	must(t, v1.AddToScheme(scheme))
+	testenv.Must(t, v1.AddToScheme(scheme))
 	site, err := release.NewSite(m.URL)
-	must(t, err)
+	testenv.Must(t, err)
 	asked := &v1.Release{ObjectMeta: metav1.ObjectMeta{Name: name}}
 	release.Want(asked, archs...)
 	store := fake.NewClientBuilder().WithScheme(scheme).WithStatusSubresource(asked).WithObjects(asked).Build()
@@ -52,8 +45,8 @@ func (r *reconciler) pass(t *testing.T, name string, ready bool, message string)
 	t.Helper()
 	key, got := client.ObjectKey{Name: name}, &v1.Release{}
 	result, err := r.Reconcile(t.Context(), reconcile.Request{NamespacedName: key})
-	must(t, err)
-	must(t, r.store.Get(t.Context(), key, got))
+	testenv.Must(t, err)
+	testenv.Must(t, r.store.Get(t.Context(), key, got))
 	c := meta.FindStatusCondition(got.Status.Conditions, v1.ConditionReady)
 	if c == nil || (c.Status == metav1.ConditionTrue) != ready || result.IsZero() != ready || !strings.Contains(c.Message, message) {
 		t.Fatalf("got %+v and %+v, want %q", result, got.Status, message)
@@ -76,7 +69,7 @@ func TestArchitectureIsListedWholeOrNotAtAll(t *testing.T) {
 
 	m.Fake(version, "amd64")
 	got = r.pass(t, version, true, `held for amd64 and arm64; the server lacks Stockman's own programs for arm64`)
-	must(t, release.Missing(r.Blobs, got.Spec.Programs))
+	testenv.Must(t, release.Missing(r.Blobs, got.Spec.Programs))
 	m.Close()
 	if again := r.pass(t, version, true, "held"); len(got.Spec.Programs) != 10 || again.ResourceVersion != got.ResourceVersion {
 		t.Errorf("quiet: %+v became %+v", got, again)
@@ -86,7 +79,7 @@ func TestArchitectureIsListedWholeOrNotAtAll(t *testing.T) {
 func TestLostProgramComesBackOnlyAsRecorded(t *testing.T) {
 	r, m := start(t, version, "amd64")
 	before := r.pass(t, version, true, "held for amd64")
-	must(t, os.RemoveAll(string(r.Blobs)))
+	testenv.Must(t, os.RemoveAll(string(r.Blobs)))
 	m.Program(mirror.Path(version, "amd64", "kubelet"), []byte("swapped, with its checksum"))
 	r.pass(t, version, false, "the recorded one is")
 	m.Fake(version, "amd64")
@@ -106,15 +99,15 @@ func TestMinorAsksForItsNewestPatch(t *testing.T) {
 func TestFullDisk(t *testing.T) {
 	testenv.NeedRoot(t)
 	r, m := start(t, version, "amd64")
-	must(t, unix.Mount("tmpfs", string(r.Blobs), "tmpfs", 0, "size=1m"))
-	t.Cleanup(func() { must(t, unix.Unmount(string(r.Blobs), 0)) })
+	testenv.Must(t, unix.Mount("tmpfs", string(r.Blobs), "tmpfs", 0, "size=1m"))
+	t.Cleanup(func() { testenv.Must(t, unix.Unmount(string(r.Blobs), 0)) })
 	first := mirror.Path(version, "amd64", "kube-apiserver")
 	m.Program(first, make([]byte, 2<<20))
 	r.pass(t, version, false, m.URL+first+": the server cannot store it in "+string(r.Blobs)+": no space left on device")
 	if left, _ := os.ReadDir(string(r.Blobs)); len(left) > 0 {
 		t.Errorf("%v is left", left)
 	}
-	must(t, unix.Mount("tmpfs", string(r.Blobs), "tmpfs", unix.MS_REMOUNT, "size=4m"))
+	testenv.Must(t, unix.Mount("tmpfs", string(r.Blobs), "tmpfs", unix.MS_REMOUNT, "size=4m"))
 	r.pass(t, version, true, "held for amd64")
 }
 
@@ -134,9 +127,9 @@ func TestUsersChangeDuringADownloadStands(t *testing.T) {
 			_, _ = w.Write([]byte(last))
 		})
 		_, err := r.Reconcile(t.Context(), reconcile.Request{NamespacedName: client.ObjectKey{Name: version}})
-		must(t, err)
+		testenv.Must(t, err)
 		var list v1.ReleaseList
-		must(t, r.store.List(t.Context(), &list))
+		testenv.Must(t, r.store.List(t.Context(), &list))
 		if (len(list.Items) == 0) != deleted || !deleted && !slices.Equal(list.Items[0].Spec.Programs, own.Spec.Programs) {
 			t.Errorf("deleted: %v, and left %+v", deleted, list.Items)
 		}

@@ -20,12 +20,12 @@ import (
 func TestWhatAMachineSees(t *testing.T) {
 	h := newHost(t, Options{})
 	shared := filepath.Join(t.TempDir(), "a, b: c")
-	must(t, os.Mkdir(shared, 0o700))
-	must(t, os.WriteFile(filepath.Join(shared, "file"), []byte("shared"), 0o600))
+	testenv.Must(t, os.Mkdir(shared, 0o700))
+	testenv.Must(t, os.WriteFile(filepath.Join(shared, "file"), []byte("shared"), 0o600))
 	spec := specFor("a")
 	spec.Files = map[string][]byte{"/etc/stockman-agent/token": []byte("secret")}
 	spec.ReadOnly = map[string]string{"/var/lib/release": shared}
-	must(t, h.Start(t.Context(), spec))
+	testenv.Must(t, h.Start(t.Context(), spec))
 
 	for script, want := range map[string]string{
 		"uname -n":   "a",
@@ -47,7 +47,7 @@ func TestWhatAMachineSees(t *testing.T) {
 	}
 	for _, kind := range []string{"mnt", "pid", "uts", "ipc", "net", "cgroup"} {
 		host, err := os.Readlink("/proc/self/ns/" + kind)
-		must(t, err)
+		testenv.Must(t, err)
 		command := sh(t, h, "a", "readlink /proc/self/ns/"+kind)
 		equal(t, kind+" namespace is the host's", command == host, false)
 		equal(t, kind+" namespace of PID 1", sh(t, h, "a", "readlink /proc/1/ns/"+kind), command)
@@ -63,8 +63,10 @@ func TestHostsNodeFilesAreHidden(t *testing.T) {
 		echo nameserver 127.0.0.53 >/run/systemd/resolve/stub-resolv.conf
 		echo nameserver 192.0.2.53 >/run/systemd/resolve/resolv.conf
 		ln -s /run/systemd/resolve/stub-resolv.conf resolv.conf`)
-	must(t, unix.Mount(etc, "/etc", "", unix.MS_BIND, ""))
-	t.Cleanup(func() { must(t, errors.Join(unix.Unmount("/etc", unix.MNT_DETACH), os.RemoveAll("/run/systemd"))) })
+	testenv.Must(t, unix.Mount(etc, "/etc", "", unix.MS_BIND, ""))
+	t.Cleanup(func() {
+		testenv.Must(t, errors.Join(unix.Unmount("/etc", unix.MNT_DETACH), os.RemoveAll("/run/systemd")))
+	})
 
 	h := newHost(t, Options{NAT: true})
 	start(t, h, "a")
@@ -84,7 +86,7 @@ func TestMachineLeavesItsHostAlone(t *testing.T) {
 		cat /proc/sys/kernel/panic; echo 11 >/proc/sys/kernel/panic`), "10")
 	for _, path := range []string{"/proc/sys/vm", "/proc/sys/kernel", "/proc/sys/fs", "/sys/kernel", "/sys/module"} {
 		var stat unix.Statfs_t
-		must(t, unix.Statfs(fmt.Sprintf("/proc/%d/root%s", initOf(t, h, "a").PID, path), &stat))
+		testenv.Must(t, unix.Statfs(fmt.Sprintf("/proc/%d/root%s", initOf(t, h, "a").PID, path), &stat))
 		equal(t, path+" is read-only", stat.Flags&unix.ST_RDONLY != 0, true)
 	}
 	sh(t, h, "a", `echo 1 >/proc/sys/net/ipv4/ip_forward
@@ -110,7 +112,7 @@ func TestContainerWithAMemoryLimit(t *testing.T) {
 			"sysctl": {"net.ipv4.ip_unprivileged_port_start": "0"},
 			"resources": {"memory": {"limit": 33554432, "swap": 33554432}, "cpu": {"shares": 512}, "pids": {"limit": 100}}
 		}}`)}
-	must(t, h.Start(t.Context(), spec))
+	testenv.Must(t, h.Start(t.Context(), spec))
 	// The root file system is an overlay under /var, as containerd's are.
 	got := sh(t, h, "a", `cd /var/bundle; mkdir lower upper work rootfs; cp /bin/busybox lower
 		mount -t overlay overlay -o lowerdir=lower,upperdir=upper,workdir=work rootfs
@@ -129,14 +131,14 @@ func TestCommand(t *testing.T) {
 	start(t, h, "a")
 
 	cmd, err := h.Command(t.Context(), "a", []string{"sh", "-c", "cat; exit 7"})
-	must(t, err)
+	testenv.Must(t, err)
 	cmd.Stdin = strings.NewReader("input")
 	text, _ := output(cmd)
 	equal(t, "output", text, "input")
 	equal(t, "exit code", cmd.ProcessState.ExitCode(), 7)
 
 	cmd, err = h.Command(t.Context(), "a", []string{"absent"})
-	must(t, err)
+	testenv.Must(t, err)
 	_, err = output(cmd)
 	wantError(t, err, `"absent": executable file not found`)
 
@@ -148,19 +150,19 @@ func TestCommand(t *testing.T) {
 	sh(t, h, "a", "test ! -e /proc/"+pid)
 
 	cmd, _ = startSleeper(t.Context(), t, h)
-	must(t, h.Stop(t.Context(), "a"))
+	testenv.Must(t, h.Stop(t.Context(), "a"))
 	equal(t, "a command fails when its machine stops", cmd.Wait() != nil, true)
 }
 
 func startSleeper(ctx context.Context, t *testing.T, h *Host) (cmd *exec.Cmd, pid string) {
 	t.Helper()
 	cmd, err := h.Command(ctx, "a", []string{"sh", "-c", "echo $$; exec sleep 1000"})
-	must(t, err)
+	testenv.Must(t, err)
 	stdout, err := cmd.StdoutPipe()
-	must(t, err)
-	must(t, cmd.Start())
+	testenv.Must(t, err)
+	testenv.Must(t, cmd.Start())
 	pid, err = bufio.NewReader(stdout).ReadString('\n')
-	must(t, err)
+	testenv.Must(t, err)
 	return cmd, strings.TrimSpace(pid)
 }
 
@@ -169,9 +171,9 @@ func TestPathStaysOnTheDisk(t *testing.T) {
 	start(t, h, "a")
 	sh(t, h, "a", "echo inside >/var/lib/file; ln -s /var/lib/file /var/log/link; ln -s ../../../../../../../../etc /var/out")
 	path, err := h.Path("a", "/var/log/link")
-	must(t, err)
+	testenv.Must(t, err)
 	data, err := os.ReadFile(path)
-	must(t, err)
+	testenv.Must(t, err)
 	equal(t, "content", string(data), "inside\n")
 	for _, outside := range []string{"/etc/passwd", "/var/../etc/passwd", "/var/out/passwd", "/var/run/x", "/variable", "var/log"} {
 		_, err := h.Path("a", outside)

@@ -23,7 +23,7 @@ type place struct {
 
 func (p place) do(t *testing.T, work func() error) {
 	t.Helper()
-	must(t, onSpareThread(func() error {
+	testenv.Must(t, onSpareThread(func() error {
 		if err := netns.Set(p.namespace); err != nil {
 			return err
 		}
@@ -34,8 +34,8 @@ func (p place) do(t *testing.T, work func() error) {
 func placeOf(t *testing.T, pid int, address netip.Addr) place {
 	t.Helper()
 	namespace, err := netns.GetFromPid(pid)
-	must(t, err)
-	t.Cleanup(func() { must(t, namespace.Close()) })
+	testenv.Must(t, err)
+	t.Cleanup(func() { testenv.Must(t, namespace.Close()) })
 	return place{namespace, address}
 }
 
@@ -51,18 +51,18 @@ func neighbour(t *testing.T, link, address string) place {
 	t.Helper()
 	testenv.NeedRoot(t)
 	p := place{address: netip.MustParseAddr(address)}
-	must(t, onSpareThread(func() (err error) {
+	testenv.Must(t, onSpareThread(func() (err error) {
 		p.namespace, err = netns.New()
 		return err
 	}))
 	pair := netlink.NewVeth(netlink.NewLinkAttrs())
 	pair.Name, pair.PeerName, pair.PeerNamespace = link, "eth0", netlink.NsFd(p.namespace)
-	must(t, netlink.LinkAdd(pair))
+	testenv.Must(t, netlink.LinkAdd(pair))
 	t.Cleanup(func() {
-		must(t, removeLink(link))
-		must(t, p.namespace.Close())
+		testenv.Must(t, removeLink(link))
+		testenv.Must(t, p.namespace.Close())
 	})
-	must(t, netlink.LinkSetUp(pair))
+	testenv.Must(t, netlink.LinkSetUp(pair))
 	router := gateway(netip.PrefixFrom(p.address, 24).Masked())
 	p.sh(t, fmt.Sprintf("ip addr add %s/24 dev eth0; ip link set eth0 up; ip route add default via %s", address, router))
 	return p
@@ -93,7 +93,7 @@ func call(t *testing.T, from, to place, timeout time.Duration) (string, error) {
 		listener, err = net.Listen("tcp", netip.AddrPortFrom(to.address, 0).String())
 		return err
 	})
-	defer func() { must(t, listener.Close()) }()
+	defer func() { testenv.Must(t, listener.Close()) }()
 	go func() {
 		if conn, err := listener.Accept(); err == nil {
 			_, _ = io.WriteString(conn, conn.RemoteAddr().String()) // the caller notices a failure
@@ -109,10 +109,10 @@ func call(t *testing.T, from, to place, timeout time.Duration) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	defer func() { must(t, conn.Close()) }()
-	must(t, conn.SetDeadline(time.Now().Add(timeout)))
+	defer func() { testenv.Must(t, conn.Close()) }()
+	testenv.Must(t, conn.SetDeadline(time.Now().Add(timeout)))
 	seen, err := io.ReadAll(conn)
-	must(t, err)
+	testenv.Must(t, err)
 	source, _, err := net.SplitHostPort(string(seen))
 	return source, err
 }

@@ -25,7 +25,7 @@ import (
 func TestCheckPassesAndChangesNothing(t *testing.T) {
 	testenv.NeedRoot(t)
 	before := testenv.Footprint(t)
-	must(t, Check())
+	testenv.Must(t, Check())
 	testenv.AssertUnchanged(t, before)
 }
 
@@ -41,7 +41,7 @@ func TestLookingChangesNothing(t *testing.T) {
 	dir := filepath.Join(t.TempDir(), "absent")
 	h := Open(dir, Options{NAT: true})
 	ids, err := h.List()
-	must(t, err)
+	testenv.Must(t, err)
 	equal(t, "machines", len(ids), 0)
 	equal(t, "running", h.Running("a"), false)
 	_, err = h.Command(t.Context(), "a", []string{"true"})
@@ -62,14 +62,14 @@ func TestMachineKeepsItsDiskAndIdentity(t *testing.T) {
 	start(t, h, "b")
 	equal(t, "PID 1 after a second Start", initOf(t, h, "b"), first)
 
-	must(t, h.Stop(t.Context(), "b"))
-	must(t, h.Stop(t.Context(), "b"))
+	testenv.Must(t, h.Stop(t.Context(), "b"))
+	testenv.Must(t, h.Stop(t.Context(), "b"))
 	equal(t, "b running", h.Running("b"), false)
 	equal(t, "a running", h.Running("a"), true)
 	_, err := trySh(t, h, "b", "true")
 	wantError(t, err, "it is stopped")
 
-	must(t, Open(h.dir, Options{}).Down(t.Context()))
+	testenv.Must(t, Open(h.dir, Options{}).Down(t.Context()))
 	equal(t, "a running after Down", h.Running("a"), false)
 	start(t, h, "b")
 	equal(t, "identity", sh(t, h, "b", identify), was)
@@ -83,10 +83,10 @@ func TestDestroyFreesDiskAndAddress(t *testing.T) {
 	freed := addressOf(t, h, "a")
 	sh(t, h, "a", "touch /var/old")
 	for _, id := range []string{"a", "a", "never-made"} {
-		must(t, h.Destroy(t.Context(), id))
+		testenv.Must(t, h.Destroy(t.Context(), id))
 	}
 	ids, err := h.List()
-	must(t, err)
+	testenv.Must(t, err)
 	equal(t, "machines", fmt.Sprint(ids), "[b]")
 	start(t, h, "c", "a")
 	equal(t, "address", addressOf(t, h, "c"), freed)
@@ -105,7 +105,7 @@ func TestParallelStarts(t *testing.T) {
 		starting.Go(func() { failures[i] = h.Start(t.Context(), spec) })
 	}
 	starting.Wait()
-	must(t, errors.Join(failures...))
+	testenv.Must(t, errors.Join(failures...))
 	addresses := map[netip.Addr]bool{}
 	for i := range count {
 		equal(t, "running", h.Running(id(i)), true)
@@ -121,10 +121,10 @@ func TestStarterKilledAtAnyMoment(t *testing.T) {
 		cmd := exec.Command(self(), "start", h.dir, "a")
 		cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 		stdout, err := cmd.StdoutPipe()
-		must(t, err)
-		must(t, cmd.Start())
+		testenv.Must(t, err)
+		testenv.Must(t, cmd.Start())
 		_, err = bufio.NewReader(stdout).ReadString('\n')
-		must(t, err)
+		testenv.Must(t, err)
 		began := time.Now()
 		defer time.AfterFunc(limit, func() { _ = unix.Kill(-cmd.Process.Pid, unix.SIGKILL) }).Stop()
 		_ = cmd.Wait() // it may or may not have finished
@@ -135,7 +135,7 @@ func TestStarterKilledAtAnyMoment(t *testing.T) {
 
 	const moments = 16
 	for i := range time.Duration(moments) {
-		must(t, h.Purge(t.Context()))
+		testenv.Must(t, h.Purge(t.Context()))
 		run(whole * i / moments)
 		start(t, h, "a")
 		equal(t, "host name", sh(t, h, "a", "cat /etc/hostname"), "a")
@@ -145,7 +145,7 @@ func TestStarterKilledAtAnyMoment(t *testing.T) {
 func TestStartAfterTheMachineCrashed(t *testing.T) {
 	h := newHost(t, Options{})
 	start(t, h, "a")
-	must(t, initOf(t, h, "a").end(t.Context(), unix.SIGKILL, patience))
+	testenv.Must(t, initOf(t, h, "a").end(t.Context(), unix.SIGKILL, patience))
 	equal(t, "running", h.Running("a"), false)
 	start(t, h, "a")
 	sh(t, h, "a", "test -e /sys/class/net/eth0")
@@ -156,11 +156,11 @@ func TestStartAfterTheHostRebooted(t *testing.T) {
 	start(t, h, "a")
 	m := machine{host: h, id: "a"}
 	record, _, err := m.current()
-	must(t, err)
-	must(t, h.Down(t.Context()))
+	testenv.Must(t, err)
+	testenv.Must(t, h.Down(t.Context()))
 	// The record has survived, and its PID is now that of this test.
 	record.Init.PID = os.Getpid()
-	must(t, save(m.bootFile(), record))
+	testenv.Must(t, save(m.bootFile(), record))
 
 	h = Open(h.dir, Options{})
 	equal(t, "running", h.Running("a"), false)
@@ -172,16 +172,16 @@ func TestDownFindsMachinesWhoseFolderWasDeleted(t *testing.T) {
 	h := newHost(t, Options{NAT: true})
 	start(t, h, "a")
 	first := initOf(t, h, "a")
-	must(t, os.Rename(h.dir, h.dir+".lost"))
-	must(t, h.Down(t.Context()))
-	must(t, await(t.Context(), func() (bool, error) { return !first.alive(), nil }))
+	testenv.Must(t, os.Rename(h.dir, h.dir+".lost"))
+	testenv.Must(t, h.Down(t.Context()))
+	testenv.Must(t, await(t.Context(), func() (bool, error) { return !first.alive(), nil }))
 	equal(t, "links", onHost(t, "ls /sys/class/net | grep -c "+h.tag+" || true"), "0")
 }
 
 func TestStartSaysWhyItFailed(t *testing.T) {
 	h := newHost(t, Options{})
 	_, err := h.Network(t.Context())
-	must(t, err)
+	testenv.Must(t, err)
 	before := testenv.Footprint(t)
 	for cause, spoil := range map[string]func(*Spec){
 		"cannot identify a local machine":  func(s *Spec) { s.ID = "../a" },
@@ -206,24 +206,24 @@ func TestStartSaysWhyItFailed(t *testing.T) {
 
 func TestStateFolderMustNotBeVisibleToMachines(t *testing.T) {
 	overlays, _, err := systemLayout()
-	must(t, err)
+	testenv.Must(t, err)
 	wantError(t, Open("/usr/local/var/stockman", Options{}).checkPlace(overlays), "which every machine can read")
 }
 
 func TestNewerFormatIsRefused(t *testing.T) {
 	h := newHost(t, Options{})
 	start(t, h, "a")
-	must(t, h.Down(t.Context()))
+	testenv.Must(t, h.Down(t.Context()))
 	for file, remove := range map[string]func(context.Context) error{
 		h.networkFile():                          h.Purge,
 		machine{host: h, id: "a"}.identityFile(): func(ctx context.Context) error { return h.Destroy(ctx, "a") },
 	} {
 		original, err := os.ReadFile(file)
-		must(t, err)
-		must(t, os.WriteFile(file, []byte(`{"format": 2, "data": []}`), 0o600))
+		testenv.Must(t, err)
+		testenv.Must(t, os.WriteFile(file, []byte(`{"format": 2, "data": []}`), 0o600))
 		wantError(t, h.Start(t.Context(), specFor("a")), file+" was written by a newer Stockman")
 		wantError(t, remove(t.Context()), "upgrade stockman")
-		must(t, os.WriteFile(file, original, 0o600))
+		testenv.Must(t, os.WriteFile(file, original, 0o600))
 	}
 }
 
@@ -231,7 +231,7 @@ func TestInitSupervisesTheAgent(t *testing.T) {
 	h := newHost(t, Options{})
 	spec := specFor("a")
 	spec.Args = []string{"agent", "--flag", "two words"}
-	must(t, h.Start(t.Context(), spec))
+	testenv.Must(t, h.Start(t.Context(), spec))
 	awaitSh(t, h, `grep -F 'started with ["--flag" "two words"]' `+boot.LogPath)
 
 	sh(t, h, "a", "kill -9 $(awk '/started/ {print $2}' "+boot.LogPath+")")
@@ -241,11 +241,11 @@ func TestInitSupervisesTheAgent(t *testing.T) {
 	sh(t, h, "a", "kill "+orphan)
 	awaitSh(t, h, "test ! -e /proc/"+orphan)
 
-	must(t, h.Stop(t.Context(), "a"))
+	testenv.Must(t, h.Stop(t.Context(), "a"))
 	path, err := h.Path("a", boot.LogPath)
-	must(t, err)
+	testenv.Must(t, err)
 	log, err := os.ReadFile(path)
-	must(t, err)
+	testenv.Must(t, err)
 	for _, line := range []string{"the agent was ended by SIGKILL", "shutting down", "agent stopped cleanly"} {
 		equal(t, "log has "+line, strings.Contains(string(log), line), true)
 	}
@@ -256,7 +256,7 @@ func TestStopEndsProcessesThatIgnoreIt(t *testing.T) {
 	start(t, h, "a")
 	sh(t, h, "a", "trap '' TERM; sleep 1000 >/dev/null 2>&1 &")
 	began := time.Now()
-	must(t, h.Stop(t.Context(), "a"))
+	testenv.Must(t, h.Stop(t.Context(), "a"))
 	equal(t, "grace was given", time.Since(began) >= boot.Grace, true)
 	equal(t, "running", h.Running("a"), false)
 }

@@ -69,7 +69,7 @@ func newHost(t *testing.T, opts Options) *Host {
 	before := testenv.Footprint(t)
 	h := anotherHost(t, opts)
 	t.Cleanup(func() {
-		must(t, h.Purge(context.Background()))
+		testenv.Must(t, h.Purge(context.Background()))
 		testenv.AssertUnchanged(t, before)
 		for _, dir := range []string{h.dir, ledgerDir} {
 			if _, err := os.Stat(dir); err == nil {
@@ -83,21 +83,14 @@ func newHost(t *testing.T, opts Options) *Host {
 // anotherHost is newHost without the check of the host's state.
 func anotherHost(t *testing.T, opts Options) *Host {
 	h := Open(filepath.Join(t.TempDir(), `state, with: odd\ "name"`), opts)
-	t.Cleanup(func() { must(t, h.Purge(context.Background())) })
+	t.Cleanup(func() { testenv.Must(t, h.Purge(context.Background())) })
 	return h
 }
 
 func start(t *testing.T, h *Host, ids ...string) {
 	t.Helper()
 	for _, id := range ids {
-		must(t, h.Start(t.Context(), specFor(id)))
-	}
-}
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
+		testenv.Must(t, h.Start(t.Context(), specFor(id)))
 	}
 }
 
@@ -135,7 +128,7 @@ func trySh(t *testing.T, h *Host, id, script string) (string, error) {
 func sh(t *testing.T, h *Host, id, script string) string {
 	t.Helper()
 	text, err := trySh(t, h, id, script)
-	must(t, err)
+	testenv.Must(t, err)
 	return text
 }
 
@@ -145,7 +138,7 @@ func shell(script string) *exec.Cmd { return exec.Command("sh", "-ec", script) }
 func onHost(t *testing.T, script string) string {
 	t.Helper()
 	text, err := output(shell(script))
-	must(t, err)
+	testenv.Must(t, err)
 	return text
 }
 
@@ -170,6 +163,6 @@ func addressOf(t *testing.T, h *Host, id string) netip.Addr {
 	t.Helper()
 	var self identity
 	_, err := load(machine{host: h, id: id}.identityFile(), &self)
-	must(t, err)
+	testenv.Must(t, err)
 	return self.Address
 }

@@ -15,7 +15,7 @@ const hostOutside = "192.0.2.1"
 func gatewayOf(t *testing.T, h *Host) place {
 	t.Helper()
 	address, err := h.Network(t.Context())
-	must(t, err)
+	testenv.Must(t, err)
 	return hostAt(t, address)
 }
 
@@ -28,8 +28,8 @@ func filter(t *testing.T, iptables string) {
 
 // makeRouter turns forwarding on for the whole of the tests' namespace.
 func makeRouter(t *testing.T) {
-	must(t, writeSwitch(ipForward, true))
-	t.Cleanup(func() { must(t, writeSwitch(ipForward, false)) })
+	testenv.Must(t, writeSwitch(ipForward, true))
+	t.Cleanup(func() { testenv.Must(t, writeSwitch(ipForward, false)) })
 }
 
 func TestNAT(t *testing.T) {
@@ -42,7 +42,7 @@ func TestNAT(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			outside := uplink(t)
 			prepare(t)
-			must(t, writeSwitch("/proc/sys/net/bridge/bridge-nf-call-iptables", true))
+			testenv.Must(t, writeSwitch("/proc/sys/net/bridge/bridge-nf-call-iptables", true))
 			h := newHost(t, Options{NAT: true})
 			start(t, h, "a", "b")
 			a, b, bridge := machineAt(t, h, "a"), machineAt(t, h, "b"), gatewayOf(t, h)
@@ -78,7 +78,7 @@ func TestNAT(t *testing.T) {
 
 func TestMachinesReachEachOtherOverIPv6(t *testing.T) {
 	filter(t, "ip6tables-nft")
-	must(t, writeSwitch("/proc/sys/net/bridge/bridge-nf-call-ip6tables", true))
+	testenv.Must(t, writeSwitch("/proc/sys/net/bridge/bridge-nf-call-ip6tables", true))
 	h := newHost(t, Options{})
 	start(t, h, "a", "b")
 	a, b := machineAt(t, h, "a"), machineAt(t, h, "b")
@@ -102,7 +102,7 @@ func TestNATSparesTheHostsOwnBridge(t *testing.T) {
 	one, two := neighbour(t, "one", "192.0.2.2"), neighbour(t, "two", "192.0.2.3")
 	onHost(t, `ip link add lan type bridge; ip link set one master lan; ip link set two master lan
 		ip addr add 192.0.2.1/24 dev lan; ip link set lan up`)
-	t.Cleanup(func() { must(t, removeLink("lan")) })
+	t.Cleanup(func() { testenv.Must(t, removeLink("lan")) })
 	h := newHost(t, Options{NAT: true})
 	start(t, h, "a")
 	reaches(t, machineAt(t, h, "a"), one, hostOutside)
@@ -121,7 +121,7 @@ func TestForwardingTurnedOnByAnotherProgramStaysOn(t *testing.T) {
 	makeRouter(t)
 	gatewayOf(t, h)
 	reachesDirectly(t, office, outside)
-	must(t, h.Down(t.Context()))
+	testenv.Must(t, h.Down(t.Context()))
 	reachesDirectly(t, office, outside)
 }
 
@@ -137,10 +137,10 @@ func TestTwoHosts(t *testing.T) {
 	reaches(t, two, outside, hostOutside)
 	blocked(t, one, two)
 
-	must(t, first.Down(t.Context()))
+	testenv.Must(t, first.Down(t.Context()))
 	equal(t, "the second Host's machine runs", second.Running("a"), true)
 	reaches(t, two, outside, hostOutside)
-	must(t, second.Down(t.Context()))
+	testenv.Must(t, second.Down(t.Context()))
 	equal(t, "forwarding", onHost(t, "cat "+forwardingSetting("uplink")), "0")
 }
 
@@ -161,7 +161,7 @@ func TestSubnetAvoidsTheHostsRoutes(t *testing.T) {
 	address := gatewayOf(t, h).address
 	equal(t, address.String()+" is in the free range", netip.MustParsePrefix("192.168.128.0/17").Contains(address), true)
 
-	must(t, h.Down(t.Context()))
+	testenv.Must(t, h.Down(t.Context()))
 	onHost(t, "ip route add 192.168.0.0/16 dev uplink")
 	_, err := h.Network(t.Context())
 	wantError(t, err, "now overlaps the route to 192.168.0.0/16")
@@ -178,7 +178,7 @@ func TestChooseSubnet(t *testing.T) {
 	var claims []claim
 	for _, within := range ranges {
 		subnet, err := chooseSubnet("seed", claims)
-		must(t, err)
+		testenv.Must(t, err)
 		equal(t, fmt.Sprint(subnet, " is aligned in ", within), within.Overlaps(subnet) && subnet == subnet.Masked(), true)
 		claims = append(claims, claim{prefix: within})
 	}
@@ -194,8 +194,8 @@ func TestFindResolvers(t *testing.T) {
 	} {
 		dir := t.TempDir()
 		files := []string{dir + "/absent", dir + "/own", dir + "/behind"}
-		must(t, os.WriteFile(files[1], []byte(c.own), 0o600))
-		must(t, os.WriteFile(files[2], []byte(c.behindStub), 0o600))
+		testenv.Must(t, os.WriteFile(files[1], []byte(c.own), 0o600))
+		testenv.Must(t, os.WriteFile(files[2], []byte(c.behindStub), 0o600))
 		equal(t, strings.TrimSpace(c.own), string(findResolvers(files).render()), c.want)
 	}
 }

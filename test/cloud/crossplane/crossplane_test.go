@@ -15,6 +15,7 @@ import (
 	"stockman.dev/stockman/internal/cloud"
 	"stockman.dev/stockman/internal/cloud/all"
 	"stockman.dev/stockman/internal/dialect"
+	"stockman.dev/stockman/internal/testenv"
 	testcloud "stockman.dev/stockman/test/cloud"
 	aksfake "stockman.dev/stockman/test/cloud/aks"
 	eksfake "stockman.dev/stockman/test/cloud/eks"
@@ -22,29 +23,22 @@ import (
 	ocifake "stockman.dev/stockman/test/cloud/oci"
 )
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 // admit returns the native Cluster of some documents, and its Secret. It allows no finding.
 func admit(t *testing.T, documents []string) (*v1.Cluster, *corev1.Secret) {
 	t.Helper()
 	checker, err := admission.Shared()
-	must(t, err)
+	testenv.Must(t, err)
 	var stored []*unstructured.Unstructured
 	for _, text := range documents {
 		obj := &unstructured.Unstructured{}
-		must(t, yaml.Unmarshal([]byte(text), obj))
+		testenv.Must(t, yaml.Unmarshal([]byte(text), obj))
 		kind, err := checker.Kind(obj.GroupVersionKind())
-		must(t, err)
+		testenv.Must(t, err)
 		if stored = append(stored, obj); !kind.IsDialect() {
 			continue
 		}
 		e, err := kind.Expand(obj, checker.With(dialect.Objects{}, stored))
-		if must(t, err); len(e.Errors)+len(e.Warnings)+len(e.Waits) > 0 {
+		if testenv.Must(t, err); len(e.Errors)+len(e.Warnings)+len(e.Waits) > 0 {
 			t.Fatal(e.Errors, e.Warnings, e.Waits)
 		}
 		for _, p := range e.Products {
@@ -52,8 +46,8 @@ func admit(t *testing.T, documents []string) (*v1.Cluster, *corev1.Secret) {
 		}
 	}
 	cluster, secret := &v1.Cluster{}, &corev1.Secret{}
-	must(t, runtime.DefaultUnstructuredConverter.FromUnstructured(stored[len(stored)-1].Object, cluster))
-	must(t, runtime.DefaultUnstructuredConverter.FromUnstructured(stored[len(stored)-2].Object, secret))
+	testenv.Must(t, runtime.DefaultUnstructuredConverter.FromUnstructured(stored[len(stored)-1].Object, cluster))
+	testenv.Must(t, runtime.DefaultUnstructuredConverter.FromUnstructured(stored[len(stored)-2].Object, secret))
 	return cluster, secret
 }
 
@@ -103,7 +97,7 @@ func wantUntouchedImport(t *testing.T, fake testcloud.Fake) {
 func settle(t *testing.T, fake testcloud.Fake, cluster *v1.Cluster, secret *corev1.Secret) {
 	t.Helper()
 	driver, err := all.Drivers[cluster.Spec.Kind()](cloud.Account{Secret: secret.Data, HTTP: fake.Base().InProcess()})
-	must(t, err)
+	testenv.Must(t, err)
 	var last cloud.Result
 	for range 100 {
 		if last, err = cloud.Pass(t.Context(), driver, cloud.Target{Cluster: cluster, ID: "c-" + cluster.Name}); err == nil && last.Settled() {
