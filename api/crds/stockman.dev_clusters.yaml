@@ -587,10 +587,12 @@ spec:
                           minimum: 10
                           type: integer
                         maxSurge:
+                          anyOf:
+                          - type: integer
+                          - type: string
                           description: MaxSurge is how many extra machines an upgrade
-                            uses, such as "1" or "33%".
-                          maxLength: 4
-                          type: string
+                            uses, such as 1 or 33%.
+                          x-kubernetes-int-or-string: true
                         mode:
                           description: |-
                             Mode System has the pool run the cluster's own pods, and one pool must. Omitted, it is

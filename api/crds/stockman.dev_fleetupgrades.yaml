@@ -63,9 +63,9 @@ spec:
             description: Spec says which clusters go to which version, and in what
               order.
             properties:
-              approvedWaves:
-                description: ApprovedWaves names the waves that need approval and
-                  have it.
+              approvedWaveNames:
+                description: ApprovedWaveNames names the waves that need approval
+                  and have it.
                 items:
                   maxLength: 63
                   type: string
@@ -147,15 +147,15 @@ spec:
                 description: Paused lets no further cluster begin. Those that have
                   begun finish.
                 type: boolean
-              retries:
-                description: Retries, each time that it is raised, tries the clusters
-                  that have failed again.
+              retryGeneration:
+                description: RetryGeneration, each time that it is raised, tries the
+                  clusters that have failed again.
                 format: int32
                 minimum: 0
                 type: integer
-              skipClusterNames:
+              skippedClusterNames:
                 description: |-
-                  SkipClusterNames names clusters to leave out from now on, which cannot be taken
+                  SkippedClusterNames names clusters to leave out from now on, which cannot be taken
                   back. One that has begun goes on upgrading, but is no longer waited for or checked.
                 items:
                   maxLength: 63
@@ -201,7 +201,7 @@ spec:
                       pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                       type: string
                     needsApproval:
-                      description: NeedsApproval holds it back until approvedWaves
+                      description: NeedsApproval holds it back until approvedWaveNames
                         names it.
                       type: boolean
                     selector:
@@ -389,8 +389,8 @@ spec:
                 description: Phase is Running, Soaking, AwaitingApproval, Paused,
                   Halted or Succeeded.
                 type: string
-              retries:
-                description: Retries is the spec's, as last acted on.
+              retryGeneration:
+                description: RetryGeneration is the spec's, as last acted on.
                 format: int32
                 type: integer
               skipped:

@@ -43,9 +43,8 @@ spec:
     name: v1
     schema:
       openAPIV3Schema:
-        description: |-
-          Machine is one host of a self-managed Cluster. Pools make Machines, and a
-          user may add one.
+        description: Machine is one host of a self-managed Cluster. Pools make Machines,
+          and a user may add one.
         properties:
           apiVersion:
             description: |-
@@ -667,6 +666,7 @@ spec:
         type: object
     selectableFields:
     - jsonPath: .spec.clusterName
+    - jsonPath: .spec.nodeName
     served: true
     storage: true
     subresources:

@@ -247,7 +247,8 @@ spec:
             description: Status is how it has gone.
             properties:
               conditions:
-                description: Conditions holds Succeeded, once it has ended.
+                description: Conditions holds Reconciling until it has ended; then
+                  Succeeded, and if that is false, Stalled.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
 )
 
 // AKS describes a cluster in Azure Kubernetes Service.
@@ -239,10 +240,9 @@ type AKSPool struct {
 	// +optional
 	MaxPods int32 `json:"maxPods,omitempty"`
 
-	// MaxSurge is how many extra machines an upgrade uses, such as "1" or "33%".
-	// +kubebuilder:validation:MaxLength=4
+	// MaxSurge is how many extra machines an upgrade uses, such as 1 or 33%.
 	// +optional
-	MaxSurge string `json:"maxSurge,omitempty"`
+	MaxSurge *intstr.IntOrString `json:"maxSurge,omitempty"`
 
 	// OSDiskSizeGB is the size of each machine's disk. It cannot be changed.
 	// +kubebuilder:validation:Minimum=1

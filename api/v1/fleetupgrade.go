@@ -72,27 +72,27 @@ type FleetUpgradeSpec struct {
 	// +optional
 	Paused bool `json:"paused,omitempty"`
 
-	// ApprovedWaves names the waves that need approval and have it.
+	// ApprovedWaveNames names the waves that need approval and have it.
 	// +listType=set
 	// +kubebuilder:validation:MaxItems=20
 	// +kubebuilder:validation:items:MaxLength=63
 	// +nullable
 	// +optional
-	ApprovedWaves []string `json:"approvedWaves,omitempty"`
+	ApprovedWaveNames []string `json:"approvedWaveNames,omitempty"`
 
-	// SkipClusterNames names clusters to leave out from now on, which cannot be taken
+	// SkippedClusterNames names clusters to leave out from now on, which cannot be taken
 	// back. One that has begun goes on upgrading, but is no longer waited for or checked.
 	// +listType=set
 	// +kubebuilder:validation:MaxItems=2000
 	// +kubebuilder:validation:items:MaxLength=63
 	// +nullable
 	// +optional
-	SkipClusterNames []string `json:"skipClusterNames,omitempty"`
+	SkippedClusterNames []string `json:"skippedClusterNames,omitempty"`
 
-	// Retries, each time that it is raised, tries the clusters that have failed again.
+	// RetryGeneration, each time that it is raised, tries the clusters that have failed again.
 	// +kubebuilder:validation:Minimum=0
 	// +optional
-	Retries int32 `json:"retries,omitempty"`
+	RetryGeneration int32 `json:"retryGeneration,omitempty"`
 }
 
 // Wave is some clusters that are upgraded, and then watched, before any others are.
@@ -127,7 +127,7 @@ type Wave struct {
 	// +optional
 	Soak Duration `json:"soak,omitempty"`
 
-	// NeedsApproval holds it back until approvedWaves names it.
+	// NeedsApproval holds it back until approvedWaveNames names it.
 	// +optional
 	NeedsApproval bool `json:"needsApproval,omitempty"`
 }
@@ -179,9 +179,9 @@ type FleetUpgradeStatus struct {
 	// CurrentWave names the first wave that has not succeeded.
 	// +optional
 	CurrentWave string `json:"currentWave,omitempty"`
-	// Retries is the spec's, as last acted on.
+	// RetryGeneration is the spec's, as last acted on.
 	// +optional
-	Retries int32 `json:"retries,omitempty"`
+	RetryGeneration int32 `json:"retryGeneration,omitempty"`
 
 	// StartTime is when the clusters were chosen.
 	// +optional

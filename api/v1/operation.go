@@ -115,7 +115,7 @@ type OperationStatus struct {
 	// +optional
 	SnapshotName string `json:"snapshotName,omitempty"`
 
-	// Conditions holds Succeeded, once it has ended.
+	// Conditions holds Reconciling until it has ended; then Succeeded, and if that is false, Stalled.
 	// +listType=map
 	// +listMapKey=type
 	// +optional

@@ -20,12 +20,12 @@ import (
 
 func logs(ctx context.Context, args []string) error {
 	flags := pflag.NewFlagSet("logs", pflag.ContinueOnError)
-	follow, lines := flags.BoolP("follow", "f", false, ""), flags.Int("lines", 100, "")
+	follow, lines := flags.BoolP("follow", "f", false, ""), flags.Int("tail", 100, "")
 	if err := parse(flags, args, 1); err != nil {
 		return err
 	}
-	if *lines < 0 {
-		return errors.New("--lines takes a number of lines, or 0 for all")
+	if *lines < -1 {
+		return errors.New("--tail takes a number of lines, or -1 for all")
 	}
 	return onhost.Logs(ctx, protocol.AgentDir, cmp.Or(flags.Arg(0), install.LogName), *lines, *follow, os.Stdout)
 }

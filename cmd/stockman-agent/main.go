@@ -27,8 +27,8 @@ import (
 
 const usage = `usage: stockman-agent COMMAND
   status       show this machine's processes, etcd's members and its certificates
-  logs [PROCESS] [-f] [--lines N]
-               print the last lines of a process's log, or the agent's own (default 100; 0 for all)
+  logs [PROCESS] [-f] [--tail N]
+               print the last lines of a process's log, or the agent's own (default 100; -1 for all)
   kubeconfig   on a control-plane machine, print an administrator's kubeconfig that lasts an hour
   etcdctl ARGUMENT...
                run etcdctl with this machine's endpoint and certificates

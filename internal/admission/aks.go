@@ -158,8 +158,10 @@ func (c *aksCheck) pool(spec *v1.AKS, pool v1.AKSPool, at *field.Path) {
 	} else {
 		c.need(at.Child("name"), pool.Name, aksPool)
 	}
-	c.allow(at.Child("maxSurge"), pool.MaxSurge, aksSurge)
-	c.refuseIf(pool.MaxSurge != "" && pool.ScaleSetPriority == "Spot", at.Child("maxSurge"), "a Spot pool cannot surge; remove it")
+	if pool.MaxSurge != nil {
+		c.allow(at.Child("maxSurge"), pool.MaxSurge.String(), aksSurge)
+		c.refuseIf(pool.ScaleSetPriority == "Spot", at.Child("maxSurge"), "a Spot pool cannot surge; remove it")
+	}
 	c.refuseIf(pool.Mode == v1.AKSPoolModeSystem && pool.UnfitForSystem() != "", at.Child("mode"), "cannot be System for a pool that %s; use User, and another pool for System", pool.UnfitForSystem())
 	c.refuseIf(pool.FirstCount() > aksMaxNodes || pool.Autoscaling != nil && pool.Autoscaling.Max > aksMaxNodes, at, "has more than the %d machines that AKS allows a pool; add another pool", aksMaxNodes)
 	for _, key := range slices.Sorted(maps.Keys(pool.Labels)) {

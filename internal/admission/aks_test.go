@@ -51,6 +51,7 @@ func TestAKS(t *testing.T) {
 		{"", "adopt: true, pools: []", ""},
 		{"", "pools: [{name: my-pool}]", "pools[0].name"},
 		{"", "pools: [{name: main}, {name: windows, osType: Windows}]", "pools[1].name"},
+		{"", "pools: [{name: main, maxSurge: 2}]", ""},
 		{"", "pools: [{name: main, maxSurge: 101%}]", "pools[0].maxSurge"},
 		{"", "pools: [{name: main, mode: User}]", "pools"},
 		{"", "pools: [{name: main, taints: [{key: a, effect: NoSchedule}]}]", "pools"},

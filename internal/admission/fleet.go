@@ -33,14 +33,14 @@ func (r *Report) checkFleetUpgrade(u *v1.FleetUpgrade) {
 			r.errorf(wavesPath.Index(i), "takes every cluster, and leaves none for wave %s; give it a selector or a count", brief(all[i+1].Name))
 		}
 	}
-	for i, name := range u.Spec.ApprovedWaves {
+	for i, name := range u.Spec.ApprovedWaveNames {
 		if !slices.Contains(names, name) {
-			r.errorf(specPath.Child("approvedWaves").Index(i), "there is no wave %s; name one of %.300s", brief(name), strings.Join(names, ", "))
+			r.errorf(specPath.Child("approvedWaveNames").Index(i), "there is no wave %s; name one of %.300s", brief(name), strings.Join(names, ", "))
 		}
 	}
-	for i, name := range u.Spec.SkipClusterNames {
+	for i, name := range u.Spec.SkippedClusterNames {
 		if len(validation.IsDNS1123Label(name)) > 0 {
-			r.errorf(specPath.Child("skipClusterNames").Index(i), "%s cannot be a cluster's name; use %s", brief(name), nameForm)
+			r.errorf(specPath.Child("skippedClusterNames").Index(i), "%s cannot be a cluster's name; use %s", brief(name), nameForm)
 		}
 	}
 }

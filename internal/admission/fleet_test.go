@@ -23,8 +23,8 @@ func TestAFleetUpgradeIsChecked(t *testing.T) {
 		{"count: 1", "count: 0", "write a count from 1"},
 		{"count: 1", "selector: {}", "leaves none for wave"},
 		{"count: 1", "selector: {matchExpressions: [{key: a, operator: Is}]}", "spec.waves[0].selector: "},
-		{"waves:", "approvedWaves: [last], waves:", "name one of canary, rest"},
-		{"waves:", "skipClusterNames: [A], waves:", "spec.skipClusterNames[0]: "},
+		{"waves:", "approvedWaveNames: [last], waves:", "name one of canary, rest"},
+		{"waves:", "skippedClusterNames: [A], waves:", "spec.skippedClusterNames[0]: "},
 	} {
 		if errs := check(t, parse(t, fleetWith(c.old, c.now))).Errors; c.want == "" {
 			wantFindings(t, errs)

@@ -51,6 +51,10 @@ func TestCommandsFollowTheConventions(t *testing.T) {
 			}
 			want(flag.Shorthand == "" || slices.Contains(shorthands[flag.Shorthand], flag.Name), "has a shorthand that means something else")
 
+			if flag.Name == "output-file" {
+				want(flag.Value.Set("yaml") != nil && flag.Value.Set("./yaml") == nil, "takes a format's name for a file's")
+			}
+
 			takes, _ := pflag.UnquoteUsage(flag)
 			want((takes == "file") == strings.HasSuffix(flag.Name, "file") || slices.Contains(namedForContent, flag.Name), "must end in -file if its help says that it takes a `file`, and only then")
 			want((takes == "duration") == (flag.Name == "lifetime" || flag.Name == "soak" || strings.HasSuffix(flag.Name, "timeout")), "must be --lifetime or --soak, or end in timeout, if it takes a duration, and only then")

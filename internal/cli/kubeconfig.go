@@ -111,7 +111,7 @@ straight to the cluster, and works while the server is down, until it expires.`,
 	}
 	direct, flags := directFlag(cmd), cmd.Flags()
 	life := flags.Duration("lifetime", directLife, "how long a --direct credential lasts")
-	path := flags.StringP("output-file", "o", "", "write to this `file`, which only you can read, even under sudo")
+	path := outputFile(cmd, false, "write to this `file`, which only you can read, even under sudo")
 	merge := flags.Bool("merge", false, "add it to your kubeconfig, or to that of --output-file, and change no other entry")
 	tokenFile := flags.String("token-file", "", "use the token in this `file` in place of your own credential; - is standard input")
 	cmd.MarkFlagsMutuallyExclusive("direct", "token-file")

@@ -136,7 +136,7 @@ func (a *app) machineLogs() *cobra.Command {
 		Use: "logs MACHINE [COMPONENT]", Short: "Print the log of a machine's agent, or of one of its components", Args: arguments(1, 2),
 		Example: "  stockman machine logs demo-work-1\n  stockman machine logs demo-control-1 kube-apiserver -f",
 	}
-	lines := cmd.Flags().Int("tail", 200, "how many of the last lines; 0 for all")
+	lines := cmd.Flags().Int("tail", 200, "how many of the last lines; -1 for all")
 	follow := cmd.Flags().BoolP("follow", "f", false, "keep printing what is added")
 	return a.onMachine(cmd, func(ctx context.Context, c *client.Client, m *v1.Machine, rest []string) error {
 		log, err := c.Log(ctx, m, strings.Join(rest, ""), *lines, *follow)

@@ -41,7 +41,7 @@ func (a *app) export() *cobra.Command {
 file, for "stockman adopt" on another server. "stockman resume" calls the move off.`,
 		Example: "  sudo stockman export prod -o prod.export --key-file prod.export.key",
 	}
-	path := cmd.Flags().StringP("output-file", "o", "", "write the export to this `file`")
+	path := outputFile(cmd, false, "write the export to this `file`")
 	keyFile := cmd.Flags().String("key-file", "", "encrypt it to the age key in this `file`, which is made if it is not there")
 	required(cmd, "output-file", "key-file")
 	return a.onCluster(cmd, func(ctx context.Context, c *client.Client, cluster *v1.Cluster) error {

@@ -120,7 +120,7 @@ func (a *app) releaseExport() *cobra.Command {
 file. Add it to another server with "release add FILE".`,
 		Example: "  stockman release export v1.34.3 -o kubernetes-v1.34.3.tar.zst",
 	}
-	path := cmd.Flags().StringP("output-file", "o", "", "the `file` to write; - is standard output")
+	path := outputFile(cmd, true, "the `file` to write; - is standard output")
 	cmd.RunE = a.connected(func(ctx context.Context, c *client.Client, args []string) error {
 		if _, isTerminal := terminal(a.out); *path == "" || *path == "-" && isTerminal {
 			return errors.New("name the file to write with -o FILE")

@@ -41,7 +41,7 @@ before anything stops.
 
 --from reads a bucket, and takes the newest good snapshot that the key opens. The
 service and its credentials are those of the backup.s3 of the file or the cluster,
-or else --endpoint, AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY.
+or else --s3-endpoint, AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY.
 
 With -f it starts a server if none runs, and makes the cluster again on the file's
 machines, from the snapshot's spec and whatever the file says.`,
@@ -55,9 +55,9 @@ machines, from the snapshot's spec and whatever the file says.`,
 	flags.StringVar(&r.mode, "mode", "", "data; version, for its Kubernetes version too; or all, for its settings as well (default: data, or version with -f)")
 	flags.StringVar(&r.keyFile, "recovery-key", "", "a `file` with the key that opens it, which another cluster's snapshot needs")
 	flags.StringVar(&r.from, "from", "", "s3://BUCKET[/FOLDER][/CLUSTER-ID[/SNAPSHOT.tar]]")
-	flags.StringVar(&r.endpoint, "endpoint", "", "the URL of the bucket's service")
-	flags.StringVar(&r.region, "region", "", "the bucket's region")
-	flags.StringVar(&r.ca, "ca-file", "", "a `file` of PEM certificates to trust for the bucket's service")
+	flags.StringVar(&r.endpoint, "s3-endpoint", "", "the URL of the bucket's service")
+	flags.StringVar(&r.region, "s3-region", "", "the bucket's region")
+	flags.StringVar(&r.ca, "s3-ca-file", "", "a `file` of PEM certificates to trust for the bucket's service")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		r.cluster = a.key(args[0])
 		if err := r.readFlags(); err != nil {
@@ -84,7 +84,7 @@ func (r *restoring) readFlags() error {
 	case r.snapshot != "" && !named:
 		return fmt.Errorf("snapshot %.100q is missing, since none has a name of that form; see: stockman get snapshots", r.snapshot)
 	case r.from == "" && r.file.path+r.endpoint+r.region+r.ca != "":
-		return errors.New("-f, --endpoint, --region and --ca-file are for --from; add that, or leave them out")
+		return errors.New("-f, --s3-endpoint, --s3-region and --s3-ca-file are for --from; add that, or leave them out")
 	case r.file.path == "" && (r.file.options.Local || r.file.options.KubernetesVersion != ""):
 		return errors.New("--local and --kubernetes-version change a file; add -f, or leave them out")
 	case r.from != "" && r.keyFile == "":

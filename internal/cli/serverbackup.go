@@ -66,7 +66,7 @@ func (a *app) backupKey() *cobra.Command {
 for --backup-recipients. Keep the file away from the server and from its backups.`,
 		Example: "  stockman server backup-key -o server.key",
 	}
-	path := cmd.Flags().StringP("output-file", "o", "", "write the key to this `file`, which only you can read")
+	path := outputFile(cmd, false, "write the key to this `file`, which only you can read")
 	required(cmd, "output-file")
 	cmd.RunE = func(*cobra.Command, []string) error {
 		recipient, err := ageRecipient(*path)
@@ -115,9 +115,9 @@ It starts no server. Agents that meet the restored one refuse the old one for go
 	r, flags := &serverRestore{app: a, flags: addServerFlags(cmd)}, cmd.Flags()
 	flags.StringVar(&r.from, "from", "", "a folder or s3://BUCKET[/FOLDER], or one backup in it")
 	flags.StringVar(&r.keyFile, "key-file", "", "a `file` with the age key that opens it")
-	flags.StringVar(&r.service.Endpoint, "endpoint", "", "the URL of the bucket's service")
-	flags.StringVar(&r.service.Region, "region", "", "the bucket's region")
-	flags.StringVar(&r.caFile, "ca-file", "", "a `file` of PEM certificates to trust for the bucket's service")
+	flags.StringVar(&r.service.Endpoint, "s3-endpoint", "", "the URL of the bucket's service")
+	flags.StringVar(&r.service.Region, "s3-region", "", "the bucket's region")
+	flags.StringVar(&r.caFile, "s3-ca-file", "", "a `file` of PEM certificates to trust for the bucket's service")
 	flags.BoolVar(&r.noPause, "no-pause", false, "pause nothing, since nothing has been changed since the backup")
 	flags.StringArrayVar(&r.without, "without", nil, "leave out an `object` that the store refuses, as KIND.GROUP/NAMESPACE/NAME")
 	required(cmd, "from", "key-file")

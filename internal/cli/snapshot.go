@@ -88,7 +88,7 @@ func (a *app) recoveryKey() *cobra.Command {
 and CAs. Keep it away from this server and from the bucket.`,
 		Example: "  sudo stockman recovery-key demo -o demo.key",
 	}
-	path := cmd.Flags().StringP("output-file", "o", "", "write to this `file`, which only you can read, even under sudo")
+	path := outputFile(cmd, false, "write to this `file`, which only you can read, even under sudo")
 	cmd.RunE = a.connected(func(ctx context.Context, c *client.Client, args []string) error {
 		return c.ExportRecoveryKey(ctx, a.key(args[0]), func(key []byte) error {
 			if *path == "" {

@@ -26,12 +26,12 @@ own logs can be gathered only on its host.`,
 		Example: "  sudo stockman support-bundle\n  stockman support-bundle prod -n shop -o prod.tar.gz",
 	}
 	var options support.Options
-	path := cmd.Flags().StringP("output-file", "o", "", "the `file` to write, or - for standard output (default: stockman-support-TIME.tar.gz)")
-	cmd.Flags().IntVar(&options.Lines, "tail", 2000, "how many of each log's last lines; 0 for all")
+	path := outputFile(cmd, true, "the `file` to write, or - for standard output (default: stockman-support-TIME.tar.gz)")
+	cmd.Flags().IntVar(&options.Lines, "tail", 2000, "how many of each log's last lines; -1 for all")
 	cmd.Flags().DurationVar(&options.Timeout, "request-timeout", 30*time.Second, "how long to wait for each answer")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		if options.Lines < 0 {
-			return errors.New("--tail: give a number of lines, or 0 for all")
+		if options.Lines < -1 {
+			return errors.New("--tail: give a number of lines, or -1 for all")
 		} else if options.Timeout <= 0 {
 			return errors.New("--request-timeout: give a length of time, such as 30s")
 		}

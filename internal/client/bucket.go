@@ -40,7 +40,7 @@ func ParseSearch(url string) (*Search, error) {
 		s.ClusterID, parts = parts[last], parts[:last]
 	}
 	if !ok || bucket == "" || strings.ContainsAny(bucket, ":@") || s.Snapshot != "" && s.ClusterID == "" {
-		return nil, errors.New("is not a place in a bucket; write s3://BUCKET[/FOLDER][/CLUSTER-ID[/SNAPSHOT.tar]], and give the service with --endpoint")
+		return nil, errors.New("is not a place in a bucket; write s3://BUCKET[/FOLDER][/CLUSTER-ID[/SNAPSHOT.tar]], and give the service with --s3-endpoint")
 	}
 	s.S3.Folder = strings.Join(parts, "/")
 	return s, nil

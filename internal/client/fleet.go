@@ -147,7 +147,7 @@ func (c *Client) PauseFleetUpgrade(ctx context.Context, key Key) error {
 func (c *Client) ResumeFleetUpgrade(ctx context.Context, key Key) error {
 	return c.steer(ctx, key, func(u *v1.FleetUpgrade) error {
 		if u.Spec.Paused = false; u.Status.Phase == v1.FleetHalted {
-			u.Spec.Retries = u.Status.Retries + 1
+			u.Spec.RetryGeneration = u.Status.RetryGeneration + 1
 		}
 		return nil
 	})
@@ -159,12 +159,12 @@ func (c *Client) ApproveWave(ctx context.Context, key Key, wave string) (approve
 	err = c.steer(ctx, key, func(u *v1.FleetUpgrade) error {
 		var lacking []string
 		for _, w := range u.Spec.Waves {
-			if w.NeedsApproval && !slices.Contains(u.Spec.ApprovedWaves, w.Name) {
+			if w.NeedsApproval && !slices.Contains(u.Spec.ApprovedWaveNames, w.Name) {
 				lacking = append(lacking, w.Name)
 			}
 		}
 		switch approved = wave; {
-		case slices.Contains(u.Spec.ApprovedWaves, wave):
+		case slices.Contains(u.Spec.ApprovedWaveNames, wave):
 			return nil
 		case len(lacking) == 0:
 			return fmt.Errorf("no wave of fleet upgrade %s needs approval", u.Name)
@@ -173,7 +173,7 @@ func (c *Client) ApproveWave(ctx context.Context, key Key, wave string) (approve
 		case !slices.Contains(lacking, wave):
 			return fmt.Errorf("fleet upgrade %s has no wave %.63q that needs approval; those that do: %s", u.Name, wave, strings.Join(lacking, ", "))
 		}
-		u.Spec.ApprovedWaves = append(u.Spec.ApprovedWaves, approved)
+		u.Spec.ApprovedWaveNames = append(u.Spec.ApprovedWaveNames, approved)
 		return nil
 	})
 	return approved, err
@@ -186,7 +186,7 @@ func (c *Client) SkipCluster(ctx context.Context, key Key, cluster string) error
 			return slices.ContainsFunc(w.Clusters, func(m v1.FleetMember) bool { return m.Name == cluster })
 		})
 		switch {
-		case slices.Contains(u.Spec.SkipClusterNames, cluster):
+		case slices.Contains(u.Spec.SkippedClusterNames, cluster):
 			return nil
 		case len(u.Status.Waves) == 0: // they have yet to be chosen
 		case at < 0:
@@ -194,7 +194,7 @@ func (c *Client) SkipCluster(ctx context.Context, key Key, cluster string) error
 		case u.Status.Waves[at].Phase == v1.FleetSucceeded:
 			return fmt.Errorf("cluster %s is in wave %s, which has ended", cluster, u.Status.Waves[at].Name)
 		}
-		u.Spec.SkipClusterNames = append(u.Spec.SkipClusterNames, cluster)
+		u.Spec.SkippedClusterNames = append(u.Spec.SkippedClusterNames, cluster)
 		return nil
 	})
 }

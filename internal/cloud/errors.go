@@ -21,7 +21,7 @@ const (
 	// Quota is for a limit of the account, or a want of capacity.
 	Quota Class = "QuotaExceeded"
 	// Invalid is a request that the cloud will never take as it is.
-	Invalid Class = "Rejected"
+	Invalid Class = "CloudRejected"
 	// Failed is the class of an error that was given none.
 	Failed Class = "CloudError"
 )

@@ -7,8 +7,6 @@ import (
 	"fmt"
 	"slices"
 
-	"k8s.io/apimachinery/pkg/api/meta"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -157,9 +155,7 @@ func (s *Server) cancelOperations(ctx context.Context, key client.ObjectKey) (na
 	for i := range operations {
 		o, before := &operations[i], operations[i].DeepCopy()
 		o.Status.Phase, o.Status.Message = v1.PhaseCancelled, "a newer state of the cluster was taken over, in which this may have been done already"
-		meta.SetStatusCondition(&o.Status.Conditions, metav1.Condition{
-			Type: v1.ConditionSucceeded, Status: metav1.ConditionFalse, Reason: string(o.Status.Phase), Message: o.Status.Message, ObservedGeneration: o.Generation,
-		})
+		controller.JudgeOperation(&o.Status, o.Generation)
 		if err := s.Store.Status().Patch(ctx, o, client.MergeFrom(before)); client.IgnoreNotFound(err) != nil {
 			return nil, err
 		}

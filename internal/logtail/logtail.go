@@ -13,11 +13,14 @@ import (
 	"time"
 )
 
-// Serve sends the last ?lines= of the file (all, if that is not a positive
-// number), and goes on until the caller leaves if ?follow=true, through
+// Serve sends the last ?lines= of the file (all, if that is negative or
+// absent), and goes on until the caller leaves if ?follow=true, through
 // rotations.
 func Serve(w http.ResponseWriter, r *http.Request, path string) {
-	lines, _ := strconv.Atoi(r.URL.Query().Get("lines"))
+	lines, err := strconv.Atoi(r.URL.Query().Get("lines"))
+	if err != nil {
+		lines = -1
+	}
 	file, err := os.Open(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		http.Error(w, "it has not started yet, so it has no log", http.StatusNotFound)
@@ -67,9 +70,12 @@ func replaced(file *os.File, path string) bool {
 	return heldErr == nil && err == nil && !os.SameFile(held, named)
 }
 
-// Start returns the offset of the file's last lines.
+// Start returns the offset of the file's last lines, or of them all if lines is negative.
 func Start(file *os.File, lines int) int64 {
 	size, _ := file.Seek(0, io.SeekEnd)
+	if lines == 0 {
+		return size
+	}
 	block := make([]byte, 32<<10)
 	// The last byte is left out: a newline there opens no line.
 	for end := size - 1; end > 0 && lines > 0; {

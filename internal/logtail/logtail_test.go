@@ -31,6 +31,8 @@ func TestLastLines(t *testing.T) {
 		{"a\n\n\n", "2", "\n\n"},
 		{"a\nb\n", "9", "a\nb\n"},
 		{"a\nb\n", "-1", "a\nb\n"},
+		{"a\nb\n", "", "a\nb\n"},
+		{"a\nb\n", "0", ""},
 		{"a\n" + long + long, "2", long + long},
 	} {
 		if err := os.WriteFile(path, []byte(c.content), 0o600); err != nil {

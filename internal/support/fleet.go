@@ -120,7 +120,7 @@ func (g *gatherer) cluster(ctx context.Context, cluster *v1.Cluster) {
 			continue
 		}
 		query := url.Values{}
-		if g.Lines > 0 {
+		if g.Lines >= 0 {
 			query.Set("tailLines", strconv.Itoa(g.Lines))
 		}
 		for _, pod := range pods {

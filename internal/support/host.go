@@ -68,7 +68,7 @@ func (g *gatherer) journal(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(ctx, g.Timeout)
 	defer cancel()
 	lines := "all"
-	if g.Lines > 0 {
+	if g.Lines >= 0 {
 		lines = strconv.Itoa(g.Lines)
 	}
 	text, err := exec.CommandContext(ctx, "journalctl", "--unit=stockman.service", "--quiet", "--no-pager", "--output=short-iso", "--lines="+lines).Output()

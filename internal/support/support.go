@@ -35,7 +35,7 @@ type Options struct {
 	Namespace string
 	// Clusters, if there are any, are the only ones of the Namespace to look into.
 	Clusters []string
-	// Lines is how many to take from the end of each log; 0 is all.
+	// Lines is how many to take from the end of each log; -1 is all.
 	Lines int
 	// Timeout bounds each request.
 	Timeout time.Duration

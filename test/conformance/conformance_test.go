@@ -75,7 +75,7 @@ func TestConformance(t *testing.T) {
 	t.Logf("the suite's logs and reports go to %s", reports)
 	defer func() {
 		if t.Failed() {
-			site.Run(t, "support-bundle", "--tail=0", "-o", filepath.Join(reports, "support.tar.gz"))
+			site.Run(t, "support-bundle", "--tail=-1", "-o", filepath.Join(reports, "support.tar.gz"))
 		}
 	}()
 

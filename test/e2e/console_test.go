@@ -149,7 +149,7 @@ func TestConsole(t *testing.T) {
 		b.press(t, "Pause", http.StatusOK)
 		b.watch(t, "#standing", "Paused")
 		b.press(t, "Approve ahead", http.StatusOK)
-		contains(t, s.kubectl(t, "get", "fleetupgrade/spring", "-o", "jsonpath={.spec.approvedWaves}"), "canary")
+		contains(t, s.kubectl(t, "get", "fleetupgrade/spring", "-o", "jsonpath={.spec.approvedWaveNames}"), "canary")
 		b.press(t, "Skip", http.StatusOK)
 		b.shoot(t, "skip")
 		b.press(t, "Skip cluster", http.StatusOK)

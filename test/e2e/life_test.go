@@ -121,7 +121,7 @@ func TestLifeOfACluster(t *testing.T) {
 			return err
 		})
 		site.Run(t, "machine", "start", "shop-a")
-		contains(t, site.Run(t, "machine", "logs", "shop-a", "etcd", "--tail=0"), `"snapshot-count":5000`)
+		contains(t, site.Run(t, "machine", "logs", "shop-a", "etcd", "--tail=-1"), `"snapshot-count":5000`)
 	})
 
 	step(t, "down then up brings back the cluster and its data", func(t *testing.T) {

@@ -74,7 +74,7 @@ func TestChangingServers(t *testing.T) {
 		l.Run(t, "down")
 		second.Env = []string{"AWS_ACCESS_KEY_ID=" + bucket.AccessKey, "AWS_SECRET_ACCESS_KEY=" + bucket.SecretKey}
 		second.Run(t, "server", "restore", "--from", backup, "--key-file", l.key, "--no-pause",
-			"--endpoint", bucket.Endpoint, "--ca-file", second.File(t, "ca.crt", bucket.CA), "--backup-to=")
+			"--s3-endpoint", bucket.Endpoint, "--s3-ca-file", second.File(t, "ca.crt", bucket.CA), "--backup-to=")
 		l.serve(t, second, rig.GatewayPort)
 		l.awaitFrozen(t)
 		contains(t, l.Run(t, "take-over", "prod", "--yes"), "Cluster prod is Ready")

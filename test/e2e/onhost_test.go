@@ -23,8 +23,8 @@ func testOnHost(t *testing.T, c *cluster, controlPlane, worker string) {
 		t.Errorf("a healthy machine's status is:\n%s", status)
 	}
 
-	contains(t, run(worker, "stockman-agent", "logs", "--lines=0"), "connected to the server")
-	if log := run(controlPlane, "stockman-agent", "logs", "etcd", "--lines", "2"); strings.Count(log, `{"level"`) != 2 {
+	contains(t, run(worker, "stockman-agent", "logs", "--tail=-1"), "connected to the server")
+	if log := run(controlPlane, "stockman-agent", "logs", "etcd", "--tail", "2"); strings.Count(log, `{"level"`) != 2 {
 		t.Errorf("two lines of etcd's log are:\n%s", log)
 	}
 	refusedWith(t, `no log of "etcd"`, "kubelet")(c.in(t, worker, "stockman-agent", "logs", "etcd"))

@@ -108,7 +108,7 @@ func (v vault) restoreFromNothing(t *testing.T) {
 	rig.Must(t, server.Down(t.Context(), v.Home, true))
 	hosts := v.File(t, "hosts.yaml", `{apiVersion: stockman.dev/v1, kind: Cluster, metadata: {name: vault},
   spec: {selfManaged: {pools: [{name: b, roles: [etcd, control-plane, worker], local: {}}]}}}`)
-	command := []string{"restore", "vault", "-f", hosts, "--from", "s3://etcd/fleet", "--endpoint", v.bucket.Endpoint, "--ca-file", v.File(t, "s3.crt", v.bucket.CA), "--recovery-key"}
+	command := []string{"restore", "vault", "-f", hosts, "--from", "s3://etcd/fleet", "--s3-endpoint", v.bucket.Endpoint, "--s3-ca-file", v.File(t, "s3.crt", v.bucket.CA), "--recovery-key"}
 	restore := func(args ...string) (string, error) { return v.Try(t, slices.Concat(command, args)...) }
 	// Another cluster shares the folder, and the newest of this one's is no good.
 	v.put(t, "c-aaaaaaaaaaaa", backup.NewName("other", time.Now(), backup.Ordered), []byte("x"))

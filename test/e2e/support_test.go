@@ -42,7 +42,7 @@ spec:
 
 	path := filepath.Join(c.User, "bundle.tar.gz")
 	refusedWith(t, "there is no cluster shoe")(c.Try(t, "support-bundle", "shoe", "-o", path))
-	out := c.Run(t, "support-bundle", "-o", path, "--tail=0", "--request-timeout="+rig.Patience.String())
+	out := c.Run(t, "support-bundle", "-o", path, "--tail=-1", "--request-timeout="+rig.Patience.String())
 	if contains(t, out, "files to "+path); strings.Contains(out, "Not gathered") {
 		t.Errorf("of a sound server it says:\n%s", out)
 	}

@@ -10,6 +10,7 @@ import (
 
 	sdk "github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/containerservice/armcontainerservice/v6"
 	jsonpatch "github.com/evanphx/json-patch/v5"
+	"k8s.io/apimachinery/pkg/util/intstr"
 	"sigs.k8s.io/yaml"
 
 	v1 "stockman.dev/stockman/api/v1"
@@ -113,7 +114,7 @@ properties:
 		w.must(w.signIn())
 
 		w.edit(`{tier: Free, aadProfile: null, disableLocalAccounts: true, httpApplicationRouting: false, monitoring: {enabled: false}}`)
-		w.aks.Pools[0].MaxSurge = "2"
+		w.aks.Pools[0].MaxSurge = new(intstr.FromInt32(2))
 		w.settle()
 		c = w.fake.Cluster("shop")
 		w.wantFields(c, `{sku: {tier: Free}, properties: {aadProfile: {managed: true, adminGroupObjectIDs: []}, disableLocalAccounts: true,

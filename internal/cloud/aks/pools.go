@@ -143,8 +143,8 @@ func (p *plan) newPool(want v1.AKSPool, mode v1.AKSPoolMode, version string) *po
 	if bounds := want.Autoscaling; bounds != nil {
 		properties.EnableAutoScaling, properties.MinCount, properties.MaxCount = new(true), &bounds.Min, &bounds.Max
 	}
-	if want.MaxSurge != "" {
-		properties.UpgradeSettings = &sdk.AgentPoolUpgradeSettings{MaxSurge: &want.MaxSurge}
+	if want.MaxSurge != nil {
+		properties.UpgradeSettings = &sdk.AgentPoolUpgradeSettings{MaxSurge: new(want.MaxSurge.String())}
 	}
 	// All of a cluster's pools are in one network, which an adopted cluster's spec need not name.
 	if at := slices.IndexFunc(p.nodes, func(have pool) bool { return have.mode() == v1.AKSPoolModeSystem }); at >= 0 {
@@ -163,8 +163,8 @@ func azures(key string) bool { return strings.HasPrefix(key, "kubernetes.azure.c
 
 // updatePool makes a call of each change, since AKS will not scale and upgrade in one.
 func (p *plan) updatePool(want v1.AKSPool, have pool) {
-	if want.MaxSurge != "" && want.MaxSurge != optional.Value(optional.Value(have.UpgradeSettings).MaxSurge) {
-		p.setPool(have.name, "set maxSurge to "+want.MaxSurge, poolProperties{UpgradeSettings: &sdk.AgentPoolUpgradeSettings{MaxSurge: &want.MaxSurge}})
+	if want.MaxSurge != nil && want.MaxSurge.String() != optional.Value(optional.Value(have.UpgradeSettings).MaxSurge) {
+		p.setPool(have.name, "set maxSurge to "+want.MaxSurge.String(), poolProperties{UpgradeSettings: &sdk.AgentPoolUpgradeSettings{MaxSurge: new(want.MaxSurge.String())}})
 	}
 	p.scale(want, have)
 	if diff := p.target.DiffLabels(valMap(have.NodeLabels), want.Labels, azures); !diff.Empty() {

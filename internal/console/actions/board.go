@@ -32,7 +32,7 @@ func (b board) spec(wave v1.WaveStatus) v1.Wave {
 }
 
 func (b board) lacksApproval(wave v1.WaveStatus) bool {
-	return b.spec(wave).NeedsApproval && wave.Phase != v1.FleetSucceeded && !slices.Contains(b.Spec.ApprovedWaves, wave.Name)
+	return b.spec(wave).NeedsApproval && wave.Phase != v1.FleetSucceeded && !slices.Contains(b.Spec.ApprovedWaveNames, wave.Name)
 }
 
 func (b board) skippable(wave v1.WaveStatus, m v1.FleetMember) bool {

@@ -16,6 +16,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	v1 "stockman.dev/stockman/api/v1"
+	"stockman.dev/stockman/internal/controller"
 	"stockman.dev/stockman/internal/engine"
 	"stockman.dev/stockman/internal/engine/operation"
 	"stockman.dev/stockman/internal/record"
@@ -78,9 +79,7 @@ func (w *world) writeOperations(ctx context.Context, pass engine.Pass) error {
 }
 
 func (c *Controller) setOperation(ctx context.Context, o *v1.Operation, status v1.OperationStatus) error {
-	if status.Phase.Ended() {
-		conditions{&status.Conditions, o.Generation}.set(v1.ConditionSucceeded, status.Phase == v1.PhaseSucceeded, false, string(status.Phase), status.Message)
-	}
+	controller.JudgeOperation(&status, o.Generation)
 	if equality.Semantic.DeepEqual(status, o.Status) {
 		return nil
 	}

@@ -37,7 +37,7 @@ func (s team) workload(kind v1.WorkloadKind, replicas string) {
 func (s team) report(kind v1.WorkloadKind, status string) {
 	s.Helper()
 	object := &unstructured.Unstructured{Object: map[string]any{"apiVersion": "apps/v1", "kind": string(kind), "metadata": map[string]any{"namespace": s.name, "name": "web"}}}
-	must(s.T, s.api.Status().Patch(s.Context(), object, merge(`{"status":{`+status+`}}`)))
+	testenv.Must(s.T, s.api.Status().Patch(s.Context(), object, merge(`{"status":{`+status+`}}`)))
 }
 
 func available(n int) string {
@@ -64,13 +64,12 @@ func (r *rig) testWaves(t *testing.T) {
 	s.report(v1.WorkloadDeployment, available(1))
 	s.awaitPhase(v1.FleetHalted, "cluster a failed: unhealthy in the soak: Deployment waves/web has 1 of 2 pods available")
 	s.report(v1.WorkloadDeployment, available(2))
-	s.steer("spring", `{"retries": 1, "waves": [{"name": "canary", "count": 1, "soak": "0s"}, {"name": "rest", "soak": "0s", "needsApproval": true}]}`)
+	s.steer("spring", `{"retryGeneration": 1, "waves": [{"name": "canary", "count": 1, "soak": "0s"}, {"name": "rest", "soak": "0s", "needsApproval": true}]}`)
 	s.awaitPhase(v1.FleetAwaitingApproval, "stockman fleet approve spring rest -n waves")
 	s.wantUntouched("b")
 
 	// With the loop stopped, a pass is this test's to make.
-	r.stop()
-	r.stop = func() {}
+	r.store.Halt()
 	before := r.writes.Load()
 	s.passUncached("spring")
 	if r.writes.Load() != before {
@@ -78,7 +77,7 @@ func (r *rig) testWaves(t *testing.T) {
 	}
 	r.restart(t)
 
-	s.steer("spring", `{"approvedWaves": ["rest"]}`)
+	s.steer("spring", `{"approvedWaveNames": ["rest"]}`)
 	s.awaitBegun("b")
 	s.finish("b")
 	s.awaitPhase(v1.FleetSucceeded, "2 of 2 upgraded")
@@ -172,8 +171,7 @@ func (s team) passUncached(name string) {
 
 func (r *rig) testRivals(t *testing.T) {
 	s := r.team(t, "rivals", "a", "b")
-	r.stop()
-	r.stop = func() {}
+	r.store.Halt()
 	names := []string{"one", "two", "three"}
 	for _, name := range names {
 		s.upgrade(name, "paused: true")
@@ -192,7 +190,7 @@ func (r *rig) testRivals(t *testing.T) {
 func (r *rig) testWindowAndDeletion(t *testing.T) {
 	s := r.team(t, "windows", "a", "b", "c")
 	far := time.Now().UTC().Add(72 * time.Hour).Weekday()
-	must(t, r.api.Patch(t.Context(), s.cluster("a"), merge(fmt.Sprintf(`{"spec":{"maintenance":{"windows":[{"days":[%q],"start":"01:00","end":"02:00"}]}}}`, far))))
+	testenv.Must(t, r.api.Patch(t.Context(), s.cluster("a"), merge(fmt.Sprintf(`{"spec":{"maintenance":{"windows":[{"days":[%q],"start":"01:00","end":"02:00"}]}}}`, far))))
 	s.finish("a")
 	s.upgrade("spring", "")
 	s.awaitBegun("b")
@@ -200,8 +198,8 @@ func (r *rig) testWindowAndDeletion(t *testing.T) {
 
 	// A pass that began before the deletion, or on a cache that lacks it, must begin nothing.
 	stale := &v1.FleetUpgrade{}
-	must(t, r.api.Get(t.Context(), client.ObjectKey{Namespace: s.name, Name: "spring"}, stale))
-	must(t, r.api.Delete(t.Context(), stale.DeepCopy()))
+	testenv.Must(t, r.api.Get(t.Context(), client.ObjectKey{Namespace: s.name, Name: "spring"}, stale))
+	testenv.Must(t, r.api.Delete(t.Context(), stale.DeepCopy()))
 	s.finish("b")
 	if _, err := s.spare().pass(t.Context(), stale, &watch{since: time.Now(), last: time.Now()}); err == nil {
 		t.Error("a pass over a deleted upgrade went through")

@@ -77,7 +77,7 @@ func Choose(u *v1.FleetUpgrade, fleet Fleet) (status v1.FleetUpgradeStatus, _ er
 		}
 		m := v1.FleetMember{Name: c.Name, UID: c.UID, Phase: v1.MemberPending, FromVersion: runs(c), ToVersion: target(u.Spec.KubernetesVersion, c, fleet.Releases)}
 		switch why := obstacle(c, m.ToVersion); {
-		case slices.Contains(u.Spec.SkipClusterNames, c.Name):
+		case slices.Contains(u.Spec.SkippedClusterNames, c.Name):
 			skip(m, skippedByUser)
 		case why != "":
 			skip(m, why)
@@ -115,7 +115,7 @@ func Choose(u *v1.FleetUpgrade, fleet Fleet) (status v1.FleetUpgradeStatus, _ er
 		}
 	}
 	slices.SortFunc(status.Skipped, func(a, b v1.FleetMember) int { return strings.Compare(a.Name, b.Name) })
-	status.Summary, status.Retries = Count(status).String(), u.Spec.Retries
+	status.Summary, status.RetryGeneration = Count(status).String(), u.Spec.RetryGeneration
 	return status, nil
 }
 

@@ -84,7 +84,7 @@ func TestAPercentageIsOfAllAndRoundsUp(t *testing.T) {
 
 func TestAClusterIsInOneUpgradeAtATime(t *testing.T) {
 	w := canary(t)
-	w.u.Spec.Waves[1].NeedsApproval, w.u.Spec.SkipClusterNames = true, []string{"c"}
+	w.u.Spec.Waves[1].NeedsApproval, w.u.Spec.SkippedClusterNames = true, []string{"c"}
 	w.runUntil(v1.FleetAwaitingApproval)
 	status, err := Choose(&v1.FleetUpgrade{Spec: v1.FleetUpgradeSpec{KubernetesVersion: to}}, Fleet{Clusters: named(3), Upgrades: []v1.FleetUpgrade{*w.u}})
 	if err != nil || len(status.Skipped) != 1 || status.Skipped[0].Name != "b" || !strings.Contains(status.Skipped[0].Message, "fleet upgrade spring") {

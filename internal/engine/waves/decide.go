@@ -85,15 +85,15 @@ func (p *pass) nextSecond() *metav1.Time {
 // obey carries out the skips and the retry that the spec asks for.
 func (p *pass) obey() {
 	spec := p.Upgrade.Spec
-	retry := spec.Retries > p.Status.Retries
-	p.Status.Retries = spec.Retries
+	retry := spec.RetryGeneration > p.Status.RetryGeneration
+	p.Status.RetryGeneration = spec.RetryGeneration
 	for _, wave := range p.Status.Waves {
 		for i := range wave.Clusters {
 			switch m := &wave.Clusters[i]; {
 			case wave.Phase == v1.FleetSucceeded || m.Phase == v1.MemberSkipped:
-			case slices.Contains(spec.SkipClusterNames, m.Name) && m.Phase == v1.MemberFailed:
+			case slices.Contains(spec.SkippedClusterNames, m.Name) && m.Phase == v1.MemberFailed:
 				say(m, v1.MemberSkipped, skippedByUser+", after it failed: "+m.Message)
-			case slices.Contains(spec.SkipClusterNames, m.Name):
+			case slices.Contains(spec.SkippedClusterNames, m.Name):
 				say(m, v1.MemberSkipped, skippedByUser)
 			case retry && m.Phase == v1.MemberFailed:
 				say(m, v1.MemberPending, "")
@@ -118,7 +118,7 @@ func (p *pass) advance(spec v1.Wave, wave *v1.WaveStatus) (v1.FleetPhase, string
 	if wave.StartTime == nil {
 		if p.Upgrade.Spec.Paused {
 			return v1.FleetPaused, paused
-		} else if spec.NeedsApproval && !slices.Contains(p.Upgrade.Spec.ApprovedWaves, wave.Name) {
+		} else if spec.NeedsApproval && !slices.Contains(p.Upgrade.Spec.ApprovedWaveNames, wave.Name) {
 			return v1.FleetAwaitingApproval, "wave " + wave.Name + " needs approval; give it with: " + p.command("approve", wave.Name)
 		}
 		wave.StartTime = p.stamp()
@@ -163,7 +163,7 @@ func (p *pass) wantProof(wave *v1.WaveStatus) {
 		return
 	}
 	for _, m := range dropped {
-		if !slices.Contains(p.Upgrade.Spec.SkipClusterNames, m.Name) {
+		if !slices.Contains(p.Upgrade.Spec.SkippedClusterNames, m.Name) {
 			say(m, v1.MemberFailed, "its wave has no cluster left to try the version on: "+m.Message)
 		}
 	}

@@ -32,7 +32,7 @@ func TestAFailureHaltsUntilItIsRetriedOrSkipped(t *testing.T) {
 			w.want(v1.FleetHalted, "wave canary: cluster a failed: "+says, "a")
 			w.broken, w.unreachable = nil, nil
 			w.wantQuiet()
-			w.u.Spec.SkipClusterNames = []string{"a"}
+			w.u.Spec.SkippedClusterNames = []string{"a"}
 			w.runUntil(v1.FleetSucceeded)
 			w.want(v1.FleetSucceeded, "2 of 2 upgraded, 1 skipped", "a", "b", "c")
 		})
@@ -50,7 +50,7 @@ func TestAFailureHaltsUntilItIsRetriedOrSkipped(t *testing.T) {
 	w.work("a")
 	w.step(time.Hour)
 	w.want(v1.FleetHalted, "Stalled", "a")
-	w.u.Spec.Retries++
+	w.u.Spec.RetryGeneration++
 	w.step(0)
 	w.want(v1.FleetSoaking, "wave canary must stay healthy until", "a")
 }
@@ -159,11 +159,11 @@ func TestAWaveThatLosesAllItsClustersHalts(t *testing.T) {
 	w.runUntil(v1.FleetSoaking)
 	delete(w.clusters, "a")
 	w.step(0)
-	w.u.Spec.Retries++
+	w.u.Spec.RetryGeneration++
 	w.step(0)
 	w.want(v1.FleetHalted, "cluster a failed: its wave has no cluster left to try the version on: it has been deleted", "a")
 	w.wantQuiet()
-	w.u.Spec.SkipClusterNames = []string{"a"}
+	w.u.Spec.SkippedClusterNames = []string{"a"}
 	w.runUntil(v1.FleetSucceeded)
 }
 
@@ -189,7 +189,7 @@ func TestAClusterThatFollowsItsMinorWaitsForItsTurn(t *testing.T) {
 		t.Error("only the patches of the fleet's minor are to be held")
 	}
 	before := w.u.DeepCopy()
-	if w.u.Spec.SkipClusterNames = []string{"c"}; !SameHolds(before, w.u) {
+	if w.u.Spec.SkippedClusterNames = []string{"c"}; !SameHolds(before, w.u) {
 		t.Error("a write that changes no hold would wake clusters")
 	}
 	if w.step(0); held("v1.34") || SameHolds(before, w.u) {

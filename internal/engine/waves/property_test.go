@@ -58,7 +58,7 @@ func TestEveryPickedClusterIsInOneWaveOrSkippedWithAReason(t *testing.T) {
 			case 11:
 				c.Status.KubernetesVersion = to
 			case 12:
-				u.Spec.SkipClusterNames = append(u.Spec.SkipClusterNames, c.Name)
+				u.Spec.SkippedClusterNames = append(u.Spec.SkippedClusterNames, c.Name)
 			}
 			if c.Labels["env"] != "test" {
 				picked = append(picked, c.Name)
@@ -112,9 +112,9 @@ func (w *world) hinder(t *rapid.T) {
 }
 
 func (w *world) approveAll() {
-	w.u.Spec.ApprovedWaves = nil
+	w.u.Spec.ApprovedWaveNames = nil
 	for _, wave := range w.u.Spec.Waves {
-		w.u.Spec.ApprovedWaves = append(w.u.Spec.ApprovedWaves, wave.Name)
+		w.u.Spec.ApprovedWaveNames = append(w.u.Spec.ApprovedWaveNames, wave.Name)
 	}
 }
 
@@ -148,11 +148,11 @@ func TestGuaranteesHoldWhateverHappens(t *testing.T) {
 			case 6:
 				spec.Paused = true
 			case 7:
-				spec.SkipClusterNames = append(spec.SkipClusterNames, name)
+				spec.SkippedClusterNames = append(spec.SkippedClusterNames, name)
 			case 8, 9, 10, 11, 12:
-				spec.ApprovedWaves = append(spec.ApprovedWaves, w.u.Status.CurrentWave)
+				spec.ApprovedWaveNames = append(spec.ApprovedWaveNames, w.u.Status.CurrentWave)
 			case 13, 14, 15, 16:
-				spec.Paused, spec.Retries = false, spec.Retries+1
+				spec.Paused, spec.RetryGeneration = false, spec.RetryGeneration+1
 			case 17, 18, 19:
 				w.broken, w.unreachable, w.closed = map[string]bool{}, map[string]bool{}, map[string]bool{}
 			default:
@@ -164,7 +164,7 @@ func TestGuaranteesHoldWhateverHappens(t *testing.T) {
 		for _, name := range slices.Repeat(w.names(), 3) {
 			w.work(name)
 		}
-		w.u.Spec.Paused, w.u.Spec.Retries = false, w.u.Spec.Retries+1
+		w.u.Spec.Paused, w.u.Spec.RetryGeneration = false, w.u.Spec.RetryGeneration+1
 		w.approveAll()
 		w.runUntil(v1.FleetSucceeded)
 		for _, wave := range w.u.Status.Waves {

@@ -138,7 +138,7 @@ func (w *world) pass(writes int) {
 	}
 }
 
-func (w *world) skipped(name string) bool { return slices.Contains(w.u.Spec.SkipClusterNames, name) }
+func (w *world) skipped(name string) bool { return slices.Contains(w.u.Spec.SkippedClusterNames, name) }
 
 func (w *world) checkSoaks(before v1.FleetUpgradeStatus) {
 	w.t.Helper()
@@ -186,7 +186,7 @@ func (w *world) checkWrite(name string) {
 		"order":       slices.ContainsFunc(w.u.Status.Waves[:at], func(wave v1.WaveStatus) bool { return wave.Phase != v1.FleetSucceeded }),
 		"harm":        harmed,
 		"halt":        Count(w.u.Status)[v1.MemberFailed] > 0,
-		"approval":    spec.NeedsApproval && !slices.Contains(w.u.Spec.ApprovedWaves, spec.Name),
+		"approval":    spec.NeedsApproval && !slices.Contains(w.u.Spec.ApprovedWaveNames, spec.Name),
 		"pause":       w.u.Spec.Paused,
 		"skip":        w.skipped(name),
 		"window":      w.closed[name],

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/utils/ptr"
 
 	xpv1 "stockman.dev/stockman/api/crossplane/v1"
@@ -170,7 +171,7 @@ func (t *translation) aksPool(at path, p, declared xpv1.AKSNodePool) v1.AKSPool 
 		Mode:              v1.AKSPoolMode(t.choice(at.to("mode"), p.Mode, "System", "User")),
 		AvailabilityZones: p.AvailabilityZones,
 		MaxPods:           orDefault(t, t.size(at.to("maxPods"), p.MaxPods), 110),
-		MaxSurge:          orDefault(t, p.MaxSurge, "1"),
+		MaxSurge:          surgeOf(orDefault(t, p.MaxSurge, "1")),
 		OSDiskSizeGB:      orDefault(t, t.size(at.to("osDiskSizeGb"), p.OSDiskSizeGB), 128),
 		OSDiskType:        orDefault(t, t.choice(at.to("osDiskType"), p.OSDiskType, "Managed", "Ephemeral"), "Managed"),
 		OSType:            t.choice(at.to("osType"), p.OSType, "Linux", "Windows"),
@@ -215,7 +216,7 @@ func observeAKS(s sighting, into *xpv1.ClusterParameters) {
 		p := xpv1.AKSNodePool{
 			Name: seen.Name, OrchestratorVersion: bare(seen.KubernetesVersion), Count: number(seen.Count),
 			VMSize: pool.MachineType, Mode: string(pool.Mode), AvailabilityZones: pool.AvailabilityZones, Labels: pool.Labels, MaxPods: nonZero(pool.MaxPods),
-			MaxSurge: pool.MaxSurge, OSDiskSizeGB: nonZero(pool.OSDiskSizeGB), OSDiskType: pool.OSDiskType, OSType: pool.OSType,
+			MaxSurge: cmp.Or(pool.MaxSurge, new(intstr.FromString(""))).String(), OSDiskSizeGB: nonZero(pool.OSDiskSizeGB), OSDiskType: pool.OSDiskType, OSType: pool.OSType,
 		}
 		if bounds := pool.Autoscaling; bounds != nil {
 			p.EnableAutoScaling, p.MinCount, p.MaxCount = new(true), number(&bounds.Min), number(&bounds.Max)
@@ -226,4 +227,11 @@ func observeAKS(s sighting, into *xpv1.ClusterParameters) {
 		c.NodePools = append(c.NodePools, p)
 	}
 	into.AKSConfigV2 = []xpv1.AKSConfig{c}
+}
+
+func surgeOf(text string) *intstr.IntOrString {
+	if text == "" {
+		return nil
+	}
+	return new(intstr.FromString(text))
 }
