@@ -13,8 +13,14 @@ import (
 	v1 "stockman.dev/stockman/api/v1"
 )
 
-// Get knows three Clusters, each named for its kind.
-func (store) Get(_ context.Context, key client.ObjectKey, into client.Object, _ ...client.GetOption) error {
+// Get knows the Machines, and three Clusters, each named for its kind.
+func (s store) Get(_ context.Context, key client.ObjectKey, into client.Object, _ ...client.GetOption) error {
+	for _, held := range s.machines {
+		if m, ok := into.(*v1.Machine); ok && client.ObjectKeyFromObject(&held) == key {
+			*m = held
+			return nil
+		}
+	}
 	spec, held := map[string]v1.ClusterSpec{"imported": {Imported: &v1.Imported{}}, "made": {SelfManaged: &v1.SelfManaged{}}, "hosted": {EKS: &v1.EKS{}}}[key.Name]
 	if cluster, ok := into.(*v1.Cluster); ok && held {
 		cluster.Spec = spec

@@ -202,14 +202,19 @@ func (w Webhook) checkUpdate(ctx context.Context, obj, old metav1.Object) (Repor
 // may still exist. Two creations at the same moment can both pass.
 func (w Webhook) checkNodeNameFree(ctx context.Context, r *Report, m *v1.Machine) error {
 	var machines v1.MachineList
-	err := w.Reader.List(ctx, &machines, client.InNamespace(m.Namespace), client.MatchingFields{"spec.clusterName": m.Spec.ClusterName})
+	err := w.Reader.List(ctx, &machines, client.InNamespace(m.Namespace), client.MatchingFields{v1.ClusterNameField: m.Spec.ClusterName, "spec.nodeName": m.NodeName()})
+	if err == nil && m.NodeName() != m.Name && isName(m.NodeName()) { // one with no nodeName goes by its own
+		machines.Items = append(machines.Items, v1.Machine{})
+		err = w.Reader.Get(ctx, client.ObjectKey{Namespace: m.Namespace, Name: m.NodeName()}, &machines.Items[len(machines.Items)-1])
+	}
 	if err != nil && !notServed(err) {
-		return fmt.Errorf("listing the machines of cluster %s: %w", m.Spec.ClusterName, err)
+		return fmt.Errorf("reading the machines of cluster %s: %w", m.Spec.ClusterName, err)
 	}
 	for i := range machines.Items {
 		// A Machine of the same name gets the store's own AlreadyExists.
-		if other := &machines.Items[i]; other.Name != m.Name && other.NodeName() == m.NodeName() {
+		if other := &machines.Items[i]; other.Name != m.Name && other.Spec.ClusterName == m.Spec.ClusterName && other.NodeName() == m.NodeName() {
 			r.Errors = append(r.Errors, NodeNameTaken(m, other.Name))
+			break
 		}
 	}
 	return nil

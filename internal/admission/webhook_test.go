@@ -17,6 +17,7 @@ import (
 	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/defaulting"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -46,9 +47,8 @@ func (s store) List(_ context.Context, list client.ObjectList, opts ...client.Li
 		}
 		list.Items = append(list.Items, v1.Release{ObjectMeta: metav1.ObjectMeta{Name: "v1.30.99"}}) // yet to be downloaded
 	case *v1.MachineList:
-		clusterName, _ := options.FieldSelector.RequiresExactMatch("spec.clusterName")
 		list.Items = slices.DeleteFunc(slices.Clone(s.machines), func(m v1.Machine) bool {
-			return m.Namespace != options.Namespace || m.Spec.ClusterName != clusterName
+			return m.Namespace != options.Namespace || !options.FieldSelector.Matches(fields.Set{v1.ClusterNameField: m.Spec.ClusterName, "spec.nodeName": m.Spec.NodeName})
 		})
 	}
 	return nil

@@ -107,7 +107,7 @@ func UsesTemplates(cluster *v1.Cluster) bool {
 func ToTemplateUsers(cache client.Reader) handler.EventHandler {
 	return handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, o client.Object) []reconcile.Request {
 		var clusters v1.ClusterList
-		if err := cache.List(ctx, &clusters, client.InNamespace(o.GetNamespace())); err != nil {
+		if err := cache.List(ctx, &clusters, client.InNamespace(o.GetNamespace()), client.UnsafeDisableDeepCopy); err != nil {
 			log.FromContext(ctx).Error(err, "listing clusters", "namespace", o.GetNamespace())
 		}
 		var requests []reconcile.Request

@@ -25,6 +25,13 @@ func (w *Waker) Start(_ context.Context, queue workqueue.TypedRateLimitingInterf
 	return nil
 }
 
+// Started reports whether its loop has.
+func (w *Waker) Started() bool {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.queue != nil
+}
+
 // String names it in the loop's log, which would otherwise read its fields with no lock.
 func (*Waker) String() string { return "waker" }
 

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
+	"net"
 	"net/http"
 	"slices"
 	"time"
@@ -22,7 +23,8 @@ import (
 // maxEnrolment is the most bytes read from an agent that has proved nothing.
 const maxEnrolment = 4 << 10
 
-func (g *Gateway) serveAgent(w http.ResponseWriter, r *http.Request) {
+// serveAgent starts a tunnel, which lasts at most as long as life.
+func (g *Gateway) serveAgent(life context.Context, w http.ResponseWriter, r *http.Request) {
 	settle, ok := g.admitAgent(r)
 	if !ok {
 		http.Error(w, "too many tries from your address", http.StatusTooManyRequests)
@@ -30,17 +32,19 @@ func (g *Gateway) serveAgent(w http.ResponseWriter, r *http.Request) {
 	}
 	peer, who, err := g.greet(w, r)
 	settle(err == nil)
-	if peer != nil {
-		defer peer.Close()
-	}
 	if err != nil && g.refusals.Allow() {
 		g.Log.Info("refused an agent", "from", sourceOf(r.RemoteAddr), "cause", fmt.Sprintf("%.300v", err))
 	}
-	if who == nil {
-		return
+	if who != nil { // the request, and the stack that its handshakes have grown, are let go
+		go g.serveTunnel(life, who, peer.Conn)
+	} else if peer != nil {
+		_ = peer.Close() // it has had its answer
 	}
+}
+
+func (g *Gateway) serveTunnel(life context.Context, who *knownAgent, conn net.Conn) {
 	who.log.Info("agent connected")
-	who.log.Info("agent disconnected", "cause", g.Hub.Serve(r.Context(), who.id, peer.Conn, func() { g.Changed(who.cluster) }))
+	who.log.Info("agent disconnected", "cause", g.Hub.Serve(life, who.id, conn, func() { g.Changed(who.cluster) }))
 }
 
 // knownAgent is a Machine's, or an imported Cluster's.

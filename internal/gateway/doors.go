@@ -2,13 +2,13 @@ package gateway
 
 import (
 	"context"
-	"errors"
 	"net/http"
 
 	"github.com/opencontainers/go-digest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "stockman.dev/stockman/api/v1"
+	"stockman.dev/stockman/internal/gateway/enrol"
 	"stockman.dev/stockman/internal/tunnel"
 )
 
@@ -66,25 +66,7 @@ func (g *Gateway) isEnrolled(ctx context.Context, key string) bool {
 	defer cancel()
 	var machines v1.MachineList
 	var clusters v1.ClusterList
-	options := []client.ListOption{client.MatchingFields{AgentKeyField: key}, client.UnsafeDisableDeepCopy}
+	options := []client.ListOption{client.MatchingFields{enrol.KeyField: key}, client.UnsafeDisableDeepCopy}
 	return g.Cache.List(ctx, &machines, options...) == nil && len(machines.Items) > 0 ||
 		g.Cache.List(ctx, &clusters, options...) == nil && len(clusters.Items) > 0
-}
-
-// AgentKeyField is the index of Machines and Clusters by AgentKeyOf.
-const AgentKeyField = "agentKey"
-
-// AgentKeyOf returns the digest of the key that an object's agent has enrolled with.
-func AgentKeyOf(o client.Object) []string {
-	if m, ok := o.(*v1.Machine); ok && m.Status.Identity != nil {
-		return []string{string(m.Status.Identity.PublicKeyDigest)}
-	} else if c, ok := o.(*v1.Cluster); ok && c.Status.Imported != nil {
-		return []string{string(c.Status.Imported.PublicKeyDigest)}
-	}
-	return nil
-}
-
-// Index gives a Gateway's Cache the index AgentKeyField.
-func Index(ctx context.Context, cache client.FieldIndexer) error {
-	return errors.Join(cache.IndexField(ctx, &v1.Machine{}, AgentKeyField, AgentKeyOf), cache.IndexField(ctx, &v1.Cluster{}, AgentKeyField, AgentKeyOf))
 }

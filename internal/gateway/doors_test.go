@@ -24,6 +24,7 @@ import (
 	v1 "stockman.dev/stockman/api/v1"
 	"stockman.dev/stockman/internal/agent/link"
 	"stockman.dev/stockman/internal/gateway"
+	"stockman.dev/stockman/internal/gateway/enrol"
 	"stockman.dev/stockman/internal/probe"
 	"stockman.dev/stockman/internal/protocol"
 	"stockman.dev/stockman/internal/testenv"
@@ -97,7 +98,7 @@ func TestAFleetReconnectsAtOnceBesideABadClient(t *testing.T) {
 		m.Name = fmt.Sprint("m-", i)
 		identity := r.identity(ca, "ns/"+m.Name+"/"+m.Name)
 		m.Status.Identity = &v1.MachineIdentity{ID: m.Name, PublicKeyDigest: v1.Digest(digest.FromBytes(identity.Leaf.RawSubjectPublicKeyInfo))}
-		fleet, byName[m.Name], byKey[gateway.AgentKeyOf(m)[0]] = append(fleet, identity), m, []v1.Machine{*m}
+		fleet, byName[m.Name], byKey[enrol.KeyOf(m)[0]] = append(fleet, identity), m, []v1.Machine{*m}
 	}
 	r.store = interceptor.NewClient(r.store.(client.WithWatch), interceptor.Funcs{
 		Get: func(ctx context.Context, c client.WithWatch, key client.ObjectKey, o client.Object, _ ...client.GetOption) error {
@@ -109,7 +110,7 @@ func TestAFleetReconnectsAtOnceBesideABadClient(t *testing.T) {
 		},
 		List: func(_ context.Context, _ client.WithWatch, list client.ObjectList, options ...client.ListOption) error {
 			if machines, ok := list.(*v1.MachineList); ok {
-				key, _ := new(client.ListOptions).ApplyOptions(options).FieldSelector.RequiresExactMatch(gateway.AgentKeyField)
+				key, _ := new(client.ListOptions).ApplyOptions(options).FieldSelector.RequiresExactMatch(enrol.KeyField)
 				machines.Items = byKey[key]
 			}
 			return nil

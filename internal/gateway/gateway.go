@@ -39,7 +39,7 @@ import (
 type Gateway struct {
 	// Store must not read from a cache.
 	Store client.Client
-	// Cache is the controllers'. Without Index, every agent has a stranger's limits.
+	// Cache is the controllers'. Without enrol.Index, every agent has a stranger's limits.
 	Cache client.Reader
 	// Guard decides users' requests, and Audit records them.
 	Guard *auth.Guard
@@ -135,7 +135,7 @@ func (g *Gateway) Server(ctx context.Context) (*http.Server, error) {
 	g.goodTokens, g.badTokens, g.badKeys = lru.New(tokensKept), lru.New(tokensKept), lru.New(tokensKept)
 	g.refusals = rate.NewLimiter(1, 100)
 	mux := &g.mux
-	mux.HandleFunc("GET "+tunnel.Path, g.serveAgent)
+	mux.HandleFunc("GET "+tunnel.Path, func(w http.ResponseWriter, r *http.Request) { g.serveAgent(ctx, w, r) })
 	mux.HandleFunc("POST "+webhookPrefix, forStore(g.Webhooks()))
 	mux.HandleFunc(protocol.RouteReady, func(w http.ResponseWriter, r *http.Request) {
 		if g.Ready(r.Context()) != nil {

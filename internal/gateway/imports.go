@@ -65,7 +65,7 @@ func (g *Gateway) ServeImporting(w http.ResponseWriter, r *http.Request, user au
 }
 
 func (g *Gateway) registrar() *enrol.Registrar {
-	return &enrol.Registrar{Client: g.Store, CA: g.CA, Identify: g.Imports.Identify, Rekeyed: g.Hub.Drop}
+	return &enrol.Registrar{Client: g.Store, Cache: g.Cache, CA: g.CA, Identify: g.Imports.Identify, Rekeyed: g.Hub.Drop}
 }
 
 const (

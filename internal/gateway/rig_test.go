@@ -73,7 +73,7 @@ func newRig(t *testing.T) *rig {
 	r.store = fake.NewClientBuilder().WithScheme(scheme).WithStatusSubresource(&v1.Machine{}, &v1.JoinToken{}).
 		WithIndex(&v1.Cluster{}, reach.IDField, reach.IDOf).
 		WithIndex(&v1.Machine{}, v1.ClusterNameField, func(o client.Object) []string { return []string{o.(*v1.Machine).Spec.ClusterName} }).
-		WithIndex(&v1.Machine{}, gateway.AgentKeyField, gateway.AgentKeyOf).WithIndex(&v1.Cluster{}, gateway.AgentKeyField, gateway.AgentKeyOf).
+		WithIndex(&v1.Machine{}, enrol.KeyField, enrol.KeyOf).WithIndex(&v1.Cluster{}, enrol.KeyField, enrol.KeyOf).
 		WithInterceptorFuncs(interceptor.Funcs{Create: r.create}).Build()
 	var err error
 	r.userCA, err = pki.NewCA("users", time.Now())

@@ -104,8 +104,14 @@ func (a *answer) Close() error {
 
 // Order sends a message to one of the routes that answer with a report.
 func (a *Agent) Order(ctx context.Context, route string, message any) error {
-	return a.order(ctx, route, nil, bytes.NewReader(protocol.JSON(message)))
+	return a.order(ctx, route, nil, inPieces{bytes.NewReader(protocol.JSON(message))})
 }
+
+// inPieces keeps a message's frames small. A tunnel holds on to a buffer as large as the
+// largest that it has sent, which for a config would be a quarter of all its memory.
+type inPieces struct{ whole io.Reader }
+
+func (r inPieces) Read(p []byte) (int, error) { return r.whole.Read(p[:min(len(p), 4000)]) }
 
 func (a *Agent) order(ctx context.Context, route string, query url.Values, content io.Reader) error {
 	body, err := a.call(ctx, route, query, content)

@@ -26,6 +26,9 @@ import (
 // down. It is several of an agent's longest pauses between tries.
 const grace = 45 * time.Second
 
+// gracePerAgent is added for each that connects meanwhile, since a large fleet has to queue.
+const gracePerAgent = 20 * time.Millisecond
+
 // maxReport is the most bytes in one report.
 const maxReport = 256 << 10
 
@@ -34,10 +37,10 @@ const firstReportLimit = 30 * time.Second
 
 // Hub is the set of connected agents, by the ID of their Machine or imported Cluster.
 type Hub struct {
-	started time.Time
-
 	mu       sync.Mutex
 	machines map[string]*machine
+	// graceEnds moves only while it lies ahead.
+	graceEnds time.Time
 }
 
 // maxStandby leaves room for a rollout of the most pods that a cluster agent has.
@@ -57,7 +60,7 @@ type machine struct {
 }
 
 // New returns an empty hub.
-func New() *Hub { return &Hub{started: time.Now(), machines: map[string]*machine{}} }
+func New() *Hub { return &Hub{graceEnds: time.Now().Add(grace), machines: map[string]*machine{}} }
 
 // Lookup returns the state of a machine's link, and its agent if that is up.
 func (h *Hub) Lookup(id string) (engine.Link, *Agent) {
@@ -66,7 +69,7 @@ func (h *Hub) Lookup(id string) (engine.Link, *Agent) {
 	switch m := h.machines[id]; {
 	case m != nil && m.up != nil:
 		return engine.LinkUp, m.serving()
-	case (m == nil || !m.seen) && time.Since(h.started) < grace:
+	case (m == nil || !m.seen) && time.Now().Before(h.graceEnds):
 		return engine.LinkUnknown, nil
 	}
 	return engine.LinkDown, nil
@@ -215,6 +218,9 @@ func (h *Hub) attach(m *machine, agent *Agent) {
 		other.end(errReplaced)
 		return true
 	})
+	if !m.seen && time.Now().Before(h.graceEnds) {
+		h.graceEnds = h.graceEnds.Add(gracePerAgent)
+	}
 	m.up, m.joining, m.seen = agent, nil, true
 }
 

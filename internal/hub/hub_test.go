@@ -105,6 +105,22 @@ func TestUnheardMachineIsUnknownAtFirst(t *testing.T) {
 	})
 }
 
+func TestEachArrivalGivesTheRestLonger(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		h := New()
+		connect(t, h, healthy, hang)
+		for _, step := range []struct {
+			after time.Duration
+			want  engine.Link
+		}{{grace, engine.LinkUnknown}, {gracePerAgent, engine.LinkDown}} {
+			time.Sleep(step.after)
+			if got, _ := h.Lookup("another"); got != step.want {
+				t.Errorf("after %s more the link is %v, want %v", step.after, got, step.want)
+			}
+		}
+	})
+}
+
 func TestADialerOutlastsATunnel(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		h := New()

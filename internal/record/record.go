@@ -128,8 +128,8 @@ func ClusterOf(secret client.ObjectKey) (cluster client.ObjectKey, ok bool) {
 	return cluster, ok && secret.Namespace == v1.SystemNamespace
 }
 
-// Load returns the record, or nil if there is none. The reader must not be a
-// cache: an old record would make every agent seem ahead of the server.
+// Load returns the record, or nil if there is none. The reader must know of the
+// server's latest Save: an old record would make every agent seem ahead of the server.
 func (s *Stored) Load(ctx context.Context, reader client.Reader) (*engine.Record, error) {
 	if err := reader.Get(ctx, client.ObjectKeyFromObject(&s.secret), &s.secret); err != nil {
 		return nil, client.IgnoreNotFound(err)

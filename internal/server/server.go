@@ -12,6 +12,7 @@ import (
 	"net/http"
 	"net/netip"
 	"os"
+	"runtime/debug"
 	"syscall"
 	"time"
 
@@ -47,6 +48,7 @@ import (
 	"stockman.dev/stockman/internal/dialect/all"
 	"stockman.dev/stockman/internal/gateway"
 	"stockman.dev/stockman/internal/gateway/auth"
+	"stockman.dev/stockman/internal/gateway/enrol"
 	"stockman.dev/stockman/internal/home"
 	"stockman.dev/stockman/internal/hub"
 	"stockman.dev/stockman/internal/machine/local"
@@ -59,9 +61,16 @@ import (
 	"stockman.dev/stockman/internal/store"
 )
 
+// collectSooner is the percentage by which the heap may grow between collections. Most of a
+// fleet's is tunnels and cached objects, which last, so Go's 100 would waste as much again.
+const collectSooner = 50
+
 // Run runs a server until ctx ends, and then stops its store, if that is embedded.
 // Local machines, like any others, run on without it.
 func Run(ctx context.Context, dir home.Dir, settings home.Settings, log *slog.Logger) (err error) {
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(collectSooner)
+	}
 	notifySocket := takeNotifySocket()
 	userCert, err := gateway.LoadUserCert(settings, log)
 	if err != nil {
@@ -205,7 +214,10 @@ func (s *server) run(ctx context.Context, listeners []net.Listener) error {
 	}
 	defer trail.Close()
 	agents := hub.New()
-	clusters := &cluster.Controller{Hub: agents, Blobs: s.shared.Blobs(), BuiltIn: s.builtIn, Gap: s.life.Gap, Log: s.log}
+	clusters := &cluster.Controller{
+		Hub: agents, Blobs: s.shared.Blobs(), Records: &controller.OwnSecrets{Client: m.GetClient(), Store: m.GetAPIReader()},
+		BuiltIn: s.builtIn, Gap: s.life.Gap, Log: s.log,
+	}
 	machines := &localMachines{host: local.Open(s.dir.Machines(), local.Options{NAT: s.settings.NAT}), settings: s.settings}
 	fleet := &reach.Fleet{Hub: agents, Store: direct, Cache: m.GetCache()}
 	gw := &gateway.Gateway{
@@ -219,7 +231,7 @@ func (s *server) run(ctx context.Context, listeners []net.Listener) error {
 		host.Add(m, host.Options{Local: machines.host, OpenLocal: machines.open, CA: ca.Cert, Life: s.life.Number, Blobs: s.shared.Blobs(), Hub: agents, Settings: s.settings})); err != nil {
 		return err
 	}
-	if err := errors.Join(m.GetFieldIndexer().IndexField(ctx, &v1.Cluster{}, reach.IDField, reach.IDOf), gateway.Index(ctx, m.GetCache()), gw.Guard.Watch(ctx, m.GetCache()),
+	if err := errors.Join(m.GetFieldIndexer().IndexField(ctx, &v1.Cluster{}, reach.IDField, reach.IDOf), enrol.Index(ctx, m.GetCache()), gw.Guard.Watch(ctx, m.GetCache()),
 		gw.ServeStore(s.config), addon.Add(m, fleet.Config)); err != nil {
 		return err
 	}

@@ -29,7 +29,7 @@ func (s *server) addSnapshots(ctx context.Context, m manager.Manager, gw *gatewa
 		return err
 	}
 	snapshots := &snapshot.Controller{
-		Hub: gw.Hub, Programs: backup.Programs{Etcd: builtIn, Etcdutl: builtIn}, Scratch: s.dir.Store(),
+		Hub: gw.Hub, Secrets: clusters.Records, Programs: backup.Programs{Etcd: builtIn, Etcdutl: builtIn}, Scratch: s.dir.Store(),
 		Handover: handover.State, Server: s.life.Name(gw.CA.Cert), Gap: s.life.Gap, Log: s.log,
 	}
 	clusters.Fetch, clusters.KeepKey = snapshots.Fetch, snapshots.KeepOrphansKey

@@ -19,7 +19,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
-	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	v1 "stockman.dev/stockman/api/v1"
 	"stockman.dev/stockman/internal/backup/state"
@@ -49,6 +48,8 @@ var loop = engine.Loop{Decide: converge.Decide, Parallel: 16}
 type Controller struct {
 	Hub   *hub.Hub
 	Blobs blob.Dir
+	// Records is a controller.OwnSecrets.
+	Records client.Client
 	// BuiltIn supplies the programs that other releases lack.
 	BuiltIn *v1.Release
 	// Fetch opens and tries the snapshot that a Restore names. Its error is for the user.
@@ -68,12 +69,14 @@ type Controller struct {
 	outcomes outcomes
 	// leaders holds the *drain.Leader of each machine's latest drain, by its ID.
 	leaders sync.Map
+	// seeds holds the *engine.Record that a Cluster is to start from, by its UID.
+	seeds   sync.Map
 	chores  chores
 	fetches fetches
 	pace    *pace
+	waker   controller.Waker
 
-	mu    sync.Mutex
-	queue workqueue.TypedRateLimitingInterface[reconcile.Request]
+	mu sync.Mutex
 	// fresh holds the clusters whose status this server has derived, or tried to.
 	fresh   map[client.ObjectKey]bool
 	settled bool
@@ -90,11 +93,14 @@ func (c *Controller) Add(m manager.Manager) error {
 	}); err != nil {
 		return err
 	}
-	return builder.ControllerManagedBy(m).Named("cluster").WithOptions(controller.Options()).
+	return controller.InTurns(builder.ControllerManagedBy(m).Named("cluster").
 		For(&v1.Cluster{}).Watches(&v1.Machine{}, controller.ToCluster).Watches(&v1.Operation{}, operationToCluster).
 		Watches(&v1.MachineTemplate{}, controller.ToTemplateUsers(c.cache)).Watches(&v1.Release{}, toClustersOfRelease(c.cache)).
 		Watches(&v1.FleetUpgrade{}, toFollowers(c.cache), holdsChange).
 		WatchesMetadata(&corev1.Secret{}, handler.EnqueueRequestsFromMapFunc(c.usersOf)).
+		Watches(&v1.Cluster{}, handler.Funcs{DeleteFunc: func(_ context.Context, e event.DeleteEvent, _ workqueue.TypedRateLimitingInterface[reconcile.Request]) {
+			c.seeds.Delete(e.Object.GetUID())
+		}}).
 		// However a Machine goes, its finalizers stripped too, its tunnel ends.
 		Watches(&v1.Machine{}, handler.Funcs{DeleteFunc: func(_ context.Context, e event.DeleteEvent, _ workqueue.TypedRateLimitingInterface[reconcile.Request]) {
 			id := e.Object.(*v1.Machine).ID()
@@ -102,24 +108,12 @@ func (c *Controller) Add(m manager.Manager) error {
 			c.outcomes.Delete(id)
 			c.leaders.Delete(id)
 		}}).
-		WatchesRawSource(source.Func(func(_ context.Context, queue workqueue.TypedRateLimitingInterface[reconcile.Request]) error {
-			c.mu.Lock()
-			defer c.mu.Unlock()
-			c.queue = queue
-			return nil
-		})).
-		Complete(c)
+		WatchesRawSource(&c.waker), c)
 }
 
 // Changed asks for a pass. Before the controller runs there is no need, since
 // it begins with one for every cluster.
-func (c *Controller) Changed(cluster client.ObjectKey) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.queue != nil {
-		c.queue.AddAfter(reconcile.Request{NamespacedName: cluster}, gather)
-	}
-}
+func (c *Controller) Changed(cluster client.ObjectKey) { c.waker.Wake(cluster, gather) }
 
 // Settled returns nil once no Cluster shows a status that an earlier server
 // wrote, which may describe machines that have since been powered off.
@@ -129,11 +123,11 @@ func (c *Controller) Settled(ctx context.Context) error {
 	if c.settled {
 		return nil
 	}
-	if c.queue == nil {
+	if !c.waker.Started() {
 		return errors.New("the controller has not started")
 	}
 	var list v1.ClusterList
-	if err := c.cache.List(ctx, &list); err != nil {
+	if err := c.cache.List(ctx, &list, client.UnsafeDisableDeepCopy); err != nil {
 		return err
 	}
 	for _, cluster := range list.Items {
@@ -209,10 +203,11 @@ func (c *Controller) reconcile(ctx context.Context, key client.ObjectKey) (recon
 	if err := w.writeOperations(ctx, pass); err != nil {
 		return reconcile.Result{}, err
 	}
-	if delay := c.pace.delay(w.cluster, pass, now); delay > 0 {
+	delay, brief := c.pace.delay(w.cluster, pass, now)
+	if delay > 0 {
 		return reconcile.Result{RequeueAfter: delay}, errPutOff
 	}
-	if err := w.writeStatus(ctx, pass, now); err != nil {
+	if err := w.writeStatus(ctx, pass, brief, now); err != nil {
 		return reconcile.Result{}, err
 	}
 	switch {
@@ -239,12 +234,12 @@ func (c *Controller) releaseStrays(ctx context.Context, machines []v1.Machine) e
 // busy, a new config is only logged.
 func (w *world) announce(action engine.Action) {
 	w.Log.Info(action.Reason, "cluster", client.ObjectKeyFromObject(w.cluster), "machine", action.Machine)
-	if _, routine := action.Work.(engine.Configure); routine && w.pace.writes.Tokens() < 1 {
+	if _, routine := action.Work.(engine.Configure); routine && w.pace.busy(time.Now()) {
 		return
 	}
 	switch action.Work.(type) {
 	case engine.Configure, engine.ChangeMember, engine.Cordon, engine.Drain, engine.TakeSnapshot, engine.StartChore, engine.Release:
-		w.pace.writes.Allow()
+		w.pace.spend()
 		// Events that differ only in their note are merged into the first, so each
 		// is given its own action.
 		w.events.Eventf(w.cluster, w.machine(action.Machine), corev1.EventTypeNormal, "Converging", action.Reason[:min(len(action.Reason), 128)],

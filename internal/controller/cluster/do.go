@@ -21,6 +21,7 @@ const actionTimeout = 15 * time.Second
 func (w *world) Do(ctx context.Context, action engine.Action) error {
 	ctx, cancel := context.WithTimeout(ctx, actionTimeout)
 	defer cancel()
+	defer controller.Waiting(ctx)()
 	err := w.do(ctx, action)
 	switch action.Work.(type) {
 	case engine.SendBlob, engine.Survey, engine.Cordon, engine.Drain: // they are repeated
@@ -152,7 +153,7 @@ func (w *world) forget(ctx context.Context) error {
 			return err
 		}
 	}
-	if err := w.stored.Delete(ctx, w.cache); err != nil {
+	if err := w.stored.Delete(ctx, w.Records); err != nil {
 		return err
 	}
 	return controller.LetGo(ctx, w.cache, &cluster, v1.FinalizerCluster)

@@ -94,7 +94,7 @@ func (w *world) Observe(ctx context.Context) (engine.State, error) {
 		return lingers
 	})
 	// The reports are older than the record, or an agent could seem to be ahead of it.
-	if w.record, err = w.stored.Load(ctx, w.store); err != nil {
+	if w.record, err = w.stored.Load(ctx, w.Records); err != nil {
 		return s, err
 	}
 	if s.Gap = w.Gap; s.Gap.Server != "" {
@@ -170,5 +170,5 @@ func (w *world) observeMachine(m *v1.Machine) engine.Machine {
 
 func (w *world) Save(ctx context.Context, r *engine.Record) error {
 	w.record = r
-	return w.stored.Save(ctx, w.cache, r)
+	return w.stored.Save(ctx, w.Records, r)
 }

@@ -34,7 +34,7 @@ type pace struct {
 }
 
 type progress struct {
-	// derived is when its status last was, if it has been. Until then began stands in.
+	// derived is when its status last was, and began when it last was whole, or else when it began to wait.
 	began, derived time.Time
 	// waits have been the same since then, but for their wording.
 	waits []engine.Wait
@@ -49,14 +49,14 @@ func newPace() *pace {
 }
 
 // delay returns how soon to ask again, or zero if a pass's status is to be written now.
-// What people and programs wait for always is.
-func (p *pace) delay(cluster *v1.Cluster, pass engine.Pass, now time.Time) time.Duration {
+// What people and programs wait for always is, though it may be brief: the Cluster's alone.
+func (p *pace) delay(cluster *v1.Cluster, pass engine.Pass, now time.Time) (delay time.Duration, brief bool) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	key, waits := client.ObjectKeyFromObject(cluster), pass.Decision.Waits
 	if len(waits) == 0 || engine.Resting(waits) || cluster.DeletionTimestamp != nil {
 		delete(p.waiting, key)
-		return 0
+		return 0, false
 	}
 	at := p.waiting[key]
 	if at == nil {
@@ -66,15 +66,29 @@ func (p *pace) delay(cluster *v1.Cluster, pass engine.Pass, now time.Time) time.
 	if !slices.EqualFunc(waits, at.waits, func(a, b engine.Wait) bool { return a.Reason == b.Reason && a.Machine == b.Machine }) {
 		at.waits, at.since = waits, now
 	}
-	switch {
-	case isNews(cluster, pass):
+	canWait := p.busy(now) && now.Sub(at.since) < lastingWait && now.Sub(at.began) < oldStatus
+	switch news := isNews(cluster, pass); {
+	case news && canWait:
+		at.derived = now
+		return 0, true
+	case news:
 	case now.Sub(at.derived) < progressEvery:
-		return progressEvery / 2
-	case p.writes.TokensAt(now) < 1 && now.Sub(at.since) < lastingWait && now.Sub(at.began) < oldStatus:
-		return waitingEvery
+		return progressEvery / 2, false
+	case canWait:
+		return waitingEvery, false
 	}
 	at.began, at.derived = now, now
-	return 0
+	return 0, false
+}
+
+// busy reports whether the fleet has used up its writes of progress.
+func (p *pace) busy(now time.Time) bool { return p.writes.TokensAt(now) < 1 }
+
+// spend counts one write. It runs into debt, since one status may be many writes, but only so far.
+func (p *pace) spend() {
+	if p.writes.Tokens() > -progressBurst {
+		p.writes.Reserve()
+	}
 }
 
 // isNews is false of a doubt that a server has only because it has just started.
@@ -87,7 +101,7 @@ func isNews(cluster *v1.Cluster, pass engine.Pass) bool {
 
 // wrote counts a write of a status, which has replaced one version of an object.
 func (p *pace) wrote(cluster client.ObjectKey, version string) {
-	p.writes.Allow()
+	p.spend()
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.replaced[cluster] = append(p.replaced[cluster], version)

@@ -33,16 +33,20 @@ func TestABusyFleetSkipsProgressAndNeverACause(t *testing.T) {
 		"explained: it lasts": {&v1.Cluster{}, func(int) engine.Pass { return waiting("a", engine.LinkUp) }, lastingWait},
 		"explained: it flaps": {&v1.Cluster{}, func(i int) engine.Pass { return waiting([]string{"a", "b"}[i%2], engine.LinkUp) }, oldStatus},
 	} {
-		if newPace().delay(test.cluster, test.pass(0), began) != 0 {
+		if delay, brief := newPace().delay(test.cluster, test.pass(0), began); delay != 0 || brief {
 			t.Errorf("%s: a quiet fleet does not write at once", name)
 		}
 		busy, second := newPace(), 0
 		busy.writes = rate.NewLimiter(0, 0)
-		for second < 1000 && busy.delay(test.cluster, test.pass(second), began.Add(time.Duration(second)*time.Second)) > 0 {
-			second++
+		var written []time.Duration // the last is the first that has the Machines too
+		for whole := false; !whole && second < 1000; second++ {
+			at := time.Duration(second) * time.Second
+			if delay, brief := busy.delay(test.cluster, test.pass(second), began.Add(at)); delay == 0 {
+				written, whole = append(written, at), !brief
+			}
 		}
-		if got := time.Duration(second) * time.Second; got != test.want {
-			t.Errorf("%s: a busy fleet writes after %s, want %s", name, got, test.want)
+		if len(written) == 0 || written[0] != test.want || written[len(written)-1] > max(test.want, lastingWait) {
+			t.Errorf("%s: a busy fleet writes after %v, want %s", name, written, test.want)
 		}
 	}
 }

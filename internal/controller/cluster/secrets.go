@@ -10,6 +10,7 @@ import (
 
 	v1 "stockman.dev/stockman/api/v1"
 	"stockman.dev/stockman/internal/engine"
+	"stockman.dev/stockman/internal/record"
 	"stockman.dev/stockman/internal/textfile"
 )
 
@@ -32,8 +33,13 @@ func (c *Controller) secretsOf(ctx context.Context, cluster *v1.Cluster) (engine
 	return secrets, nil
 }
 
-// usersOf lists the clusters whose settings name a Secret.
+// usersOf lists the clusters whose settings name a Secret. A record brings its cluster a pass
+// too, since the last may have read it just before somebody else wrote it.
 func (c *Controller) usersOf(ctx context.Context, secret client.Object) (users []reconcile.Request) {
+	if cluster, isRecord := record.ClusterOf(client.ObjectKeyFromObject(secret)); isRecord {
+		c.Changed(cluster)
+		return nil
+	}
 	var list v1.ClusterList
 	_ = c.cache.List(ctx, &list, client.InNamespace(secret.GetNamespace()), client.UnsafeDisableDeepCopy) // a cache that has synced does not fail
 	for i := range list.Items {

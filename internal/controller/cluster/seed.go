@@ -36,6 +36,7 @@ func (w *world) observeRelease(ctx context.Context, s *engine.State) error {
 	if s.Record == nil {
 		return nil
 	}
+	w.seeds.Delete(w.cluster.UID)
 	next := w.restoredVersion()
 	if _, wanted := s.Record.Wanted(s.Spec, s.Version); !s.Record.Operation.Running() {
 		if s.Window.Follows(wanted, s.Record.Pinned.Version) {
@@ -106,7 +107,7 @@ func (w *world) seed(ctx context.Context, s *engine.State) error {
 	}
 	want := kubeversion.Canonical(cmp.Or(w.restoredVersion(), w.cluster.Spec.KubernetesVersion))
 	if version, ok := kubeversion.Resolve(want, slices.Collect(maps.Keys(pins))); ok {
-		s.Seed, err = record.New(pins[version], time.Now())
+		s.Seed, err = w.unsavedRecord(pins[version])
 		if from := w.fetch.opened; err == nil && from != nil && from.Heir {
 			s.Seed.ID, s.Seed.Keys, s.Seed.Rounds = from.Record.ID, from.Record.Keys, from.Record.Rounds
 		}
@@ -116,6 +117,22 @@ func (w *world) seed(ctx context.Context, s *engine.State) error {
 	usable := slices.DeleteFunc(architectures(s.Machines), func(arch string) bool { return release.Lacking(w.BuiltIn, arch) != "" })
 	s.Fetching, s.SeedProblem = w.download(ctx, want, append(usable, runtime.GOARCH)[0])
 	return nil
+}
+
+// unsavedRecord returns a copy of the same first record until one is stored. A cluster may
+// wait through many passes for that, and making the keys is half the work of creating it.
+func (w *world) unsavedRecord(pin engine.Pin) (*engine.Record, error) {
+	held, ok := w.seeds.Load(w.cluster.UID)
+	if !ok {
+		made, err := record.New(pin, time.Now())
+		if err != nil {
+			return nil, err
+		}
+		held, _ = w.seeds.LoadOrStore(w.cluster.UID, made)
+	}
+	seed := held.(*engine.Record).Clone()
+	seed.Pinned = pin
+	return seed, nil
 }
 
 // offer finds a version's programs for one more architecture. A failure is that

@@ -22,8 +22,8 @@ import (
 const maxWaits = 50
 
 // writeStatus writes what has changed, Machines first, so that whoever sees the
-// Cluster Ready sees its Machines so too.
-func (w *world) writeStatus(ctx context.Context, pass engine.Pass, now time.Time) error {
+// Cluster Ready sees its Machines so too. A brief one leaves those for later.
+func (w *world) writeStatus(ctx context.Context, pass engine.Pass, brief bool, now time.Time) error {
 	var errs []error
 	waits := slices.Clone(pass.Decision.Waits)
 	for _, m := range w.lingering {
@@ -41,8 +41,9 @@ func (w *world) writeStatus(ctx context.Context, pass engine.Pass, now time.Time
 			status.Outdated = pass.Decision.Outdated[m.Name]
 		}
 		if !equality.Semantic.DeepEqual(status, m.Status) {
-			m.Status = status
-			errs = append(errs, w.putStatus(ctx, m))
+			if m.Status = status; !brief {
+				errs = append(errs, w.putStatus(ctx, m))
+			}
 		}
 	}
 	status := clusterStatus(w.cluster, pass, w.started, now)

@@ -96,7 +96,9 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 	}
 
 	before, result := m.DeepCopy(), reconcile.Result{RequeueAfter: checkEvery}
-	if out := m.Status.Maintenance; m.Spec.Local != nil && out != nil && out.Stage == v1.StageOut && !meta.IsStatusConditionTrue(m.Status.Conditions, v1.ConditionReady) {
+	if m.Spec.Join != nil { // nothing here watches its host
+		result.RequeueAfter = 0
+	} else if out := m.Status.Maintenance; m.Spec.Local != nil && out != nil && out.Stage == v1.StageOut && !meta.IsStatusConditionTrue(m.Status.Conditions, v1.ConditionReady) {
 		result.RequeueAfter = rebootEvery
 	}
 	if m.Status.HostProblem = ""; problem != nil {

@@ -23,7 +23,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
-	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	v1 "stockman.dev/stockman/api/v1"
 	"stockman.dev/stockman/internal/controller"
@@ -59,7 +58,7 @@ type Controller struct {
 	cache   client.Client
 	store   client.Reader
 	started time.Time
-	queue   atomic.Pointer[workqueue.TypedRateLimitingInterface[reconcile.Request]]
+	waker   controller.Waker
 	// fresh holds the clusters that this server has looked at, until it is settled.
 	fresh   sync.Map
 	settled atomic.Bool
@@ -84,10 +83,7 @@ func (c *Controller) Add(m manager.Manager) error {
 			}
 			return []reconcile.Request{{NamespacedName: client.ObjectKey{Namespace: token.GetNamespace(), Name: token.(*v1.JoinToken).Spec.ClusterName}}}
 		})).
-		WatchesRawSource(source.Func(func(_ context.Context, queue workqueue.TypedRateLimitingInterface[reconcile.Request]) error {
-			c.queue.Store(&queue)
-			return nil
-		})), c)
+		WatchesRawSource(&c.waker), c)
 }
 
 // usersOf returns the Clusters whose agents are given a Secret, or installed with it or from it.
@@ -107,17 +103,13 @@ func (c *Controller) usersOf(ctx context.Context, secret client.Object) (request
 
 // Changed asks for a pass. Before the controller runs there is no need, since it
 // begins with one for every cluster.
-func (c *Controller) Changed(cluster client.ObjectKey) {
-	if queue := c.queue.Load(); queue != nil {
-		(*queue).AddAfter(reconcile.Request{NamespacedName: cluster}, gather)
-	}
-}
+func (c *Controller) Changed(cluster client.ObjectKey) { c.waker.Wake(cluster, gather) }
 
 // Settled returns nil once no imported Cluster shows a status that an earlier server wrote.
 func (c *Controller) Settled(ctx context.Context) error {
 	if c.settled.Load() {
 		return nil
-	} else if c.queue.Load() == nil {
+	} else if !c.waker.Started() {
 		return errors.New("the controller has not started")
 	}
 	var list v1.ClusterList

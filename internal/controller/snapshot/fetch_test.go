@@ -43,16 +43,9 @@ import (
 
 func TestMain(m *testing.M) { os.Exit(testenv.Isolated(m)) }
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 func newIdentity(t *testing.T) *age.X25519Identity {
 	identity, err := age.GenerateX25519Identity()
-	must(t, err)
+	testenv.Must(t, err)
 	return identity
 }
 
@@ -70,15 +63,15 @@ func newLab(t *testing.T) *lab {
 	l := &lab{database: filepath.Join(t.TempDir(), "db"), identity: newIdentity(t)}
 	var err error
 	l.kube, err = filepath.Abs("../../../bin/stockman-kube")
-	must(t, err)
+	testenv.Must(t, err)
 	etcd := exec.Command(l.kube, "etcd", "--data-dir="+t.TempDir(), "--unsafe-no-fsync", "--listen-client-urls=http://127.0.0.1:2379", "--advertise-client-urls=http://127.0.0.1:2379")
-	must(t, etcd.Start())
+	testenv.Must(t, etcd.Start())
 	defer func() { _, _ = etcd.Process.Kill(), etcd.Wait() }()
 	l.s3 = s3.Start(t, "127.0.0.1")
 	testenv.Eventually(t, 2*time.Minute, "a database", func() error { return exec.Command(l.kube, "etcdctl", "snapshot", "save", l.database).Run() })
 	l.place = v1.S3{Endpoint: l.s3.Endpoint, CABundle: l.s3.CA, Bucket: l.s3.Bucket, Folder: "fleet", CredentialsSecretRef: v1.SecretRef{Name: "s3"}}
 	l.record, err = record.New(engine.Pin{Version: "v1.37.2"}, time.Now())
-	must(t, err)
+	testenv.Must(t, err)
 	return l
 }
 
@@ -97,12 +90,12 @@ func (l *lab) put(t *testing.T, of *v1.Cluster, cut int, to ...*age.X25519Identi
 	}
 	var err error
 	plan.State, err = backup.Seal(state.Encode(of, l.record), plan.Recipients)
-	must(t, err)
-	must(t, backup.Write(dir, protocol.SnapshotHeader{Name: name}, &plan, l.database))
+	testenv.Must(t, err)
+	testenv.Must(t, backup.Write(dir, protocol.SnapshotHeader{Name: name}, &plan, l.database))
 	file, err := os.ReadFile(filepath.Join(dir, name+".tar"))
-	must(t, err)
+	testenv.Must(t, err)
 	_, err = l.s3.Client.PutObject(t.Context(), l.s3.Bucket, "fleet/"+l.record.ID+"/"+name+".tar", bytes.NewReader(file[:len(file)-cut]), int64(len(file)-cut), minio.PutObjectOptions{})
-	must(t, err)
+	testenv.Must(t, err)
 	return name
 }
 
@@ -110,16 +103,16 @@ func (l *lab) put(t *testing.T, of *v1.Cluster, cut int, to ...*age.X25519Identi
 // lab's recovery key as that cluster's.
 func (l *lab) controller(t *testing.T, kept *v1.Cluster, objects ...client.Object) *Controller {
 	scheme := runtime.NewScheme()
-	must(t, errors.Join(v1.AddToScheme(scheme), corev1.AddToScheme(scheme)))
+	testenv.Must(t, errors.Join(v1.AddToScheme(scheme), corev1.AddToScheme(scheme)))
 	objects = append(objects, secret("s3", map[string][]byte{"accessKey": []byte(l.s3.AccessKey), "secretKey": []byte(l.s3.SecretKey)}))
 	store := fake.NewClientBuilder().WithScheme(scheme).WithObjects(objects...).
 		WithIndex(&v1.Machine{}, v1.ClusterNameField, func(client.Object) []string { return nil }).Build()
-	c := &Controller{Hub: hub.New(), Programs: backup.Programs{Etcd: l.kube, Etcdutl: l.kube}, Scratch: t.TempDir(), Log: slog.New(slog.DiscardHandler), cache: store, store: store, trials: make(chan struct{}, 1)}
+	c := &Controller{Hub: hub.New(), Programs: backup.Programs{Etcd: l.kube, Etcdutl: l.kube}, Scratch: t.TempDir(), Log: slog.New(slog.DiscardHandler), Secrets: store, cache: store, store: store, trials: make(chan struct{}, 1)}
 	if kept != nil {
 		k, err := newKey(kept, l.record.ID)
-		must(t, err)
+		testenv.Must(t, err)
 		k.identity, k.S3 = l.identity, kept.Spec.SelfManaged.Backup.S3
-		must(t, c.saveKey(t.Context(), k))
+		testenv.Must(t, c.saveKey(t.Context(), k))
 	}
 	return c
 }
@@ -186,22 +179,22 @@ func (l *lab) testCauses(t *testing.T) {
 	try(apart, v1.Restore{SnapshotName: good}, "right", "the same podCIDRs and serviceCIDRs")
 	try(l.cluster("far", "prod", record.NewID("c")), v1.Restore{SnapshotName: good}, "right", "it is missing")
 
-	must(t, unix.Mount("tmpfs", c.Scratch, "tmpfs", 0, "size=1m"))
-	defer func() { must(t, unix.Unmount(c.Scratch, 0)) }()
+	testenv.Must(t, unix.Mount("tmpfs", c.Scratch, "tmpfs", 0, "size=1m"))
+	defer func() { testenv.Must(t, unix.Unmount(c.Scratch, 0)) }()
 	try(prod, v1.Restore{SnapshotName: good}, "", "is too full")
 }
 
 func (l *lab) testAnotherCopy(t *testing.T) {
 	c, name := l.controller(t, nil), l.put(t, l.cluster("default", "prod", ""), 0, l.identity)
 	bucket, err := c.bucket(t.Context(), "default", l.record.ID, &l.place)
-	must(t, err)
+	testenv.Must(t, err)
 	bad := *bucket
 	bad.Folder = "bad"
 	_, err = l.s3.Client.PutObject(t.Context(), l.s3.Bucket, "bad/"+name+".tar", strings.NewReader("x"), 1, minio.PutObjectOptions{})
-	must(t, err)
+	testenv.Must(t, err)
 	holders, keys := []holder{{member: member{name: "off"}}, {bucket: &bad}, {bucket: bucket}}, []age.Identity{l.identity}
 	opened, _, err := c.openAny(t.Context(), holders, l.record.ID, name, keys)
-	must(t, err)
+	testenv.Must(t, err)
 	opened.Remove()
 	if _, _, err := c.openAny(t.Context(), holders[:2], l.record.ID, name, keys); err == nil ||
 		!strings.Contains(err.Error(), "machine off: it cannot be asked; s3://etcd/bad: it is truncated") {
@@ -214,9 +207,9 @@ func (l *lab) testHolderComesBack(t *testing.T) {
 	c, name := l.controller(t, nil), l.put(t, l.cluster("default", "prod", ""), 0, l.identity)
 	c.patience = awayLimit
 	object, err := l.s3.Client.GetObject(t.Context(), l.s3.Bucket, "fleet/"+l.record.ID+"/"+name+".tar", minio.GetObjectOptions{})
-	must(t, err)
+	testenv.Must(t, err)
 	file, err := io.ReadAll(object)
-	must(t, err)
+	testenv.Must(t, err)
 	connect := func(breaks bool) {
 		ours, theirs := net.Pipe()
 		agent := http.NewServeMux()
@@ -235,7 +228,7 @@ func (l *lab) testHolderComesBack(t *testing.T) {
 	}
 	go func() { connect(true); connect(false) }()
 	opened, _, err := c.openAny(t.Context(), []holder{{member: member{name: "only", id: "m-1"}}}, l.record.ID, name, []age.Identity{l.identity})
-	must(t, err)
+	testenv.Must(t, err)
 	opened.Remove()
 }
 
@@ -268,13 +261,13 @@ func (l *lab) testHeirs(t *testing.T) {
 			c := l.controller(t, test.kept, objects...)
 			restore := &v1.Restore{SnapshotName: test.snapshot, From: &v1.SnapshotSource{S3: l.place, ClusterID: l.record.ID}, RecoveryKeySecretRef: &v1.SecretRef{Name: "key"}}
 			f, err := c.Fetch(t.Context(), fresh, restore)
-			must(t, err)
+			testenv.Must(t, err)
 			if f.Remove(); f.Heir != test.heir {
 				t.Fatalf("heir: %t", f.Heir)
 			}
 			if f.Heir {
 				_, err := c.index(t.Context(), reconcile.Request{NamespacedName: client.ObjectKey{Name: l.record.ID}})
-				must(t, err)
+				testenv.Must(t, err)
 				for cluster, want := range map[*v1.Cluster]bool{fresh: true, rival: false} {
 					if heir, err := c.inherit(t.Context(), cluster, restore, &protocol.SnapshotHeader{Cluster: l.record.ID}, []age.Identity{test.given}); heir != want || err != nil {
 						t.Errorf("then %s: %t, %v", cluster.Name, heir, err)
@@ -282,7 +275,7 @@ func (l *lab) testHeirs(t *testing.T) {
 				}
 			}
 			k, err := c.loadKey(t.Context(), l.record.ID)
-			if must(t, err); (k.Heir == fresh.UID && k.Name == "new") != test.heir || (k.identity.String() == l.identity.String()) != test.same || k.Exported != (test.heir && test.same) {
+			if testenv.Must(t, err); (k.Heir == fresh.UID && k.Name == "new") != test.heir || (k.identity.String() == l.identity.String()) != test.same || k.Exported != (test.heir && test.same) {
 				t.Errorf("the key is %s's, exported: %t", k.cluster(), k.Exported)
 			}
 		})

@@ -11,7 +11,6 @@ import (
 	"golang.org/x/sync/errgroup"
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/api/meta"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
@@ -23,11 +22,18 @@ import (
 // it is being orphaned, and its key may be yet to say so.
 var errUnsure = errors.New("the key may still be needed")
 
-// owner returns a key's Cluster, or nil if that is gone or going. It asks the store,
-// since a key may be deleted on its word.
+// owner returns a key's Cluster, or nil if that is gone or going. Only the store is trusted
+// to say so, since a key may be deleted on its word.
 func (c *Controller) owner(ctx context.Context, k *key) (*v1.Cluster, error) {
+	if cluster, _ := ownerIn(ctx, c.cache, k); cluster != nil {
+		return cluster, nil
+	}
+	return ownerIn(ctx, c.store, k)
+}
+
+func ownerIn(ctx context.Context, reader client.Reader, k *key) (*v1.Cluster, error) {
 	var cluster v1.Cluster
-	switch err := c.store.Get(ctx, k.cluster(), &cluster); {
+	switch err := reader.Get(ctx, k.cluster(), &cluster); {
 	case err == nil && cluster.Orphaned():
 		return nil, errUnsure
 	case err != nil || cluster.DeletionTimestamp != nil || cluster.Spec.SelfManaged == nil:
@@ -86,12 +92,9 @@ func (c *Controller) index(ctx context.Context, request reconcile.Request) (reco
 		if !until.IsZero() {
 			again = append(again, time.Until(until))
 		}
-		// The lock keeps the other conditions, which are in the same list.
-		if before := cluster.DeepCopy(); meta.SetStatusCondition(&cluster.Status.Conditions, condition) {
-			err = c.cache.Status().Patch(ctx, cluster, client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{}))
-		}
+		err = controller.SetCondition(ctx, c.cache, cluster, v1.ConditionBackupCurrent, &condition)
 	} else if k.S3 == nil && !k.Orphaned { // every snapshot goes with the machines
-		err = c.cache.Delete(ctx, &k.secret, client.Preconditions{ResourceVersion: &k.secret.ResourceVersion})
+		err = c.Secrets.Delete(ctx, &k.secret, client.Preconditions{ResourceVersion: &k.secret.ResourceVersion})
 	}
 	if client.IgnoreNotFound(err) != nil {
 		return controller.Result(err)

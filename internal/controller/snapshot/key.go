@@ -71,7 +71,7 @@ func newKey(cluster *v1.Cluster, id string) (*key, error) {
 // loadKey returns nil if there is none.
 func (c *Controller) loadKey(ctx context.Context, id string) (*key, error) {
 	var secret corev1.Secret
-	if err := c.store.Get(ctx, client.ObjectKey{Namespace: v1.SystemNamespace, Name: keyPrefix + id}, &secret); err != nil {
+	if err := c.Secrets.Get(ctx, client.ObjectKey{Namespace: v1.SystemNamespace, Name: keyPrefix + id}, &secret); err != nil {
 		return nil, client.IgnoreNotFound(err)
 	}
 	return decodeKey(secret)
@@ -82,9 +82,9 @@ func (c *Controller) saveKey(ctx context.Context, k *key) error {
 	metav1.SetMetaDataLabel(&k.secret.ObjectMeta, v1.LabelCluster, k.Name)
 	k.secret.Data = map[string][]byte{identityEntry: []byte(k.identity.String()), aboutEntry: protocol.JSON(k)}
 	if k.secret.ResourceVersion == "" {
-		return c.cache.Create(ctx, &k.secret)
+		return c.Secrets.Create(ctx, &k.secret)
 	}
-	return c.cache.Update(ctx, &k.secret)
+	return c.Secrets.Update(ctx, &k.secret)
 }
 
 // keepKey returns a cluster's key once that, and its bucket, are in the store.

@@ -12,7 +12,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
@@ -62,7 +61,7 @@ func (c *Controller) plan(ctx context.Context, request reconcile.Request) (recon
 		return reconcile.Result{}, client.IgnoreNotFound(err)
 	}
 	if cluster.Spec.SelfManaged.Etcd.External != nil {
-		return controller.Result(client.IgnoreNotFound(c.disclaim(ctx, &cluster)))
+		return controller.Result(c.disclaim(ctx, &cluster))
 	}
 	err := c.send(ctx, &cluster)
 	switch {
@@ -79,13 +78,8 @@ func (c *Controller) plan(ctx context.Context, request reconcile.Request) (recon
 
 // disclaim says that a cluster has no snapshots. It gets no recovery key either.
 func (c *Controller) disclaim(ctx context.Context, cluster *v1.Cluster) error {
-	before := cluster.DeepCopy()
-	if !meta.SetStatusCondition(&cluster.Status.Conditions, metav1.Condition{
-		Type: v1.ConditionBackupCurrent, Status: metav1.ConditionFalse, Reason: "ExternalEtcd", Message: v1.NoSnapshots, ObservedGeneration: cluster.Generation,
-	}) {
-		return nil
-	}
-	return c.cache.Status().Patch(ctx, cluster, client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{}))
+	return controller.SetCondition(ctx, c.cache, cluster, v1.ConditionBackupCurrent,
+		&metav1.Condition{Status: metav1.ConditionFalse, Reason: "ExternalEtcd", Message: v1.NoSnapshots})
 }
 
 var errOvertaken = errors.New("the record has moved on")
@@ -96,10 +90,10 @@ func (c *Controller) send(ctx context.Context, cluster *v1.Cluster) error {
 		return err
 	}
 	members, err := c.members(ctx, cluster)
-	if err != nil {
+	if err != nil || !slices.ContainsFunc(members, func(m member) bool { return m.agent != nil }) {
 		return err
 	}
-	rec, err := record.Of(client.ObjectKeyFromObject(cluster)).Load(ctx, c.store)
+	rec, err := record.Of(client.ObjectKeyFromObject(cluster)).Load(ctx, c.Secrets)
 	if err != nil || rec == nil || rec.ID != k.ID {
 		return err
 	}
@@ -142,6 +136,7 @@ func (c *Controller) send(ctx context.Context, cluster *v1.Cluster) error {
 		return err
 	}
 	var errs []error
+	defer controller.Waiting(ctx)()
 	for _, m := range members {
 		limited, cancel := context.WithTimeout(ctx, agentLimit)
 		if err := m.agent.Order(limited, protocol.RouteBackupPlan, plan); err != nil {
@@ -150,7 +145,7 @@ func (c *Controller) send(ctx context.Context, cluster *v1.Cluster) error {
 		cancel()
 	}
 	if len(errs) > 0 { // a config of a later epoch may have got there first
-		if now, _ := record.Of(client.ObjectKeyFromObject(cluster)).Load(ctx, c.store); now != nil && now.Epoch > rec.Epoch {
+		if now, _ := record.Of(client.ObjectKeyFromObject(cluster)).Load(ctx, c.Secrets); now != nil && now.Epoch > rec.Epoch {
 			return errOvertaken
 		}
 	}

@@ -44,6 +44,8 @@ const (
 // exported fields, then call Add.
 type Controller struct {
 	Hub *hub.Hub
+	// Secrets is the cluster controller's controller.OwnSecrets.
+	Secrets client.Client
 	// Programs are the built-in ones, and Scratch the folder, for trials.
 	Programs backup.Programs
 	Scratch  string
@@ -92,14 +94,14 @@ func (c *Controller) Add(ctx context.Context, m manager.Manager) error {
 	return errors.Join(
 		backup.Sweep(c.Scratch),
 		m.GetFieldIndexer().IndexField(ctx, &v1.Snapshot{}, idField, func(o client.Object) []string { return []string{ofSnapshot(o)} }),
-		builder.ControllerManagedBy(m).Named("backup-plan").WithOptions(controller.Options()).For(&v1.Cluster{}, news).
+		controller.InTurns(builder.ControllerManagedBy(m).Named("backup-plan").For(&v1.Cluster{}, news).
 			Watches(&v1.Machine{}, controller.ToCluster, builder.WithPredicates(predicate.GenerationChangedPredicate{})).
 			WatchesMetadata(&corev1.Secret{}, handler.EnqueueRequestsFromMapFunc(c.usersOf)).
-			WatchesRawSource(&c.plans).Complete(reconcile.Func(c.plan)),
-		builder.ControllerManagedBy(m).Named("snapshot").WithOptions(controller.Options()).
+			WatchesRawSource(&c.plans), reconcile.Func(c.plan)),
+		controller.InTurns(builder.ControllerManagedBy(m).Named("snapshot").
 			Watches(&v1.Cluster{}, byID(func(o client.Object) string { return o.(*v1.Cluster).Status.ID }), news).
 			Watches(&v1.Snapshot{}, byID(ofSnapshot)).WatchesMetadata(&corev1.Secret{}, byID(ofKey)).
-			WatchesRawSource(&c.indexes).Complete(reconcile.Func(c.index)))
+			WatchesRawSource(&c.indexes), reconcile.Func(c.index)))
 }
 
 // Changed is told when there is news from one of a Cluster's agents.
@@ -111,7 +113,7 @@ func (c *Controller) usersOf(ctx context.Context, secret client.Object) (request
 		return []reconcile.Request{{NamespacedName: cluster}}
 	}
 	var clusters v1.ClusterList
-	if err := c.cache.List(ctx, &clusters, client.InNamespace(secret.GetNamespace())); err != nil {
+	if err := c.cache.List(ctx, &clusters, client.InNamespace(secret.GetNamespace()), client.UnsafeDisableDeepCopy); err != nil {
 		c.Log.Error("cannot list clusters", "error", err)
 	}
 	for _, cluster := range clusters.Items {

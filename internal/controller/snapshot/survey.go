@@ -14,6 +14,7 @@ import (
 
 	v1 "stockman.dev/stockman/api/v1"
 	"stockman.dev/stockman/internal/backup"
+	"stockman.dev/stockman/internal/controller"
 	"stockman.dev/stockman/internal/hub"
 	"stockman.dev/stockman/internal/protocol"
 )
@@ -67,6 +68,7 @@ func (c *Controller) look(ctx context.Context, k *key, cluster *v1.Cluster, m *m
 	if s.bucket, err = c.bucket(ctx, k.Namespace, k.ID, s3); err != nil {
 		return nil, err
 	}
+	defer controller.Waiting(ctx)()
 	machines, uploads := map[string]listing{}, []string{}
 	for _, member := range s.members {
 		l, known := m.machines[member.id]

@@ -1,6 +1,7 @@
 package enrol
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -9,6 +10,7 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -26,13 +28,13 @@ func (r *Registrar) join(ctx context.Context, request protocol.Enrolment, key v1
 	if len(validation.IsDNS1123Subdomain(node)) > 0 || len(node) > validation.DNS1123LabelMaxLength {
 		return nil, refuse("%.80q cannot be a node's name: give one of at most 63 lower-case letters, digits, '-' and '.' with --name", node)
 	}
-	var list v1.MachineList
-	if r.Client.List(ctx, &list, client.InNamespace(token.Namespace)) != nil {
+	name := cluster + "-" + node
+	related, err := r.related(ctx, token, name, node, key)
+	if err != nil {
 		return nil, errStore
 	}
 	var named *v1.Machine
-	for i := range list.Items {
-		m := &list.Items[i]
+	for _, m := range related {
 		switch wanted := m.Spec.ClusterName == cluster && m.NodeName() == node; {
 		case holds(m, key) && wanted:
 			return m, nil
@@ -43,8 +45,7 @@ func (r *Registrar) join(ctx context.Context, request protocol.Enrolment, key v1
 		}
 	}
 	if named == nil {
-		name := cluster + "-" + node
-		if slices.ContainsFunc(list.Items, func(m v1.Machine) bool { return m.Name == name }) {
+		if slices.ContainsFunc(related, func(m *v1.Machine) bool { return m.Name == name }) {
 			return nil, refuse("there is a machine %s already: give this host another name with --name", name)
 		}
 		if named, err = r.create(ctx, token, name, request, key, now); err != nil {
@@ -52,6 +53,32 @@ func (r *Registrar) join(ctx context.Context, request protocol.Enrolment, key v1
 		}
 	}
 	return named, r.redeem(ctx, token, named, key, now)
+}
+
+// related reads from the store the Machine of that name, and any other that has the key or the
+// Node. If the cache has yet to hear of such another, admission refuses to make a second.
+func (r *Registrar) related(ctx context.Context, token *v1.JoinToken, name, node string, key v1.Digest) (related []*v1.Machine, err error) {
+	names := sets.New(name)
+	for field, value := range map[string]string{KeyField: string(key), v1.ClusterNameField: token.Spec.ClusterName} {
+		var list v1.MachineList
+		if err := r.Cache.List(ctx, &list, client.InNamespace(token.Namespace), client.MatchingFields{field: value}, client.UnsafeDisableDeepCopy); err != nil {
+			return nil, err
+		}
+		for i := range list.Items {
+			if m := &list.Items[i]; holds(m, key) || m.NodeName() == node {
+				names.Insert(m.Name)
+			}
+		}
+	}
+	for _, name := range sets.List(names) {
+		m := &v1.Machine{}
+		if err := r.get(ctx, token.Namespace, name, m); err == nil {
+			related = append(related, m)
+		} else if !errors.Is(err, errUnknown) {
+			return nil, err
+		}
+	}
+	return related, nil
 }
 
 // create counts the use before it makes the Machine, so that neither a crash
@@ -81,16 +108,20 @@ func (r *Registrar) create(ctx context.Context, token *v1.JoinToken, name string
 	if err := checkLimits(token, m, use, now); err != nil {
 		return nil, err
 	}
-	// A Machine that admission would refuse must not cost a use.
-	if err := r.Client.Create(ctx, m.DeepCopy(), client.DryRunAll); apierrors.IsInvalid(err) || apierrors.IsForbidden(err) || apierrors.IsBadRequest(err) {
-		return nil, Refusal(err.Error())
-	} else if err != nil {
-		return nil, err
-	}
 	if err := r.count(ctx, token, use); err != nil {
 		return nil, err
 	}
-	return m, r.Client.Create(ctx, m)
+	err := r.Client.Create(ctx, m)
+	if apierrors.IsInvalid(err) || apierrors.IsForbidden(err) || apierrors.IsBadRequest(err) {
+		return nil, cmp.Or(r.giveBack(ctx, token, use), error(Refusal(err.Error())))
+	}
+	return m, err
+}
+
+// giveBack takes back the use of a Machine that admission has refused.
+func (r *Registrar) giveBack(ctx context.Context, token *v1.JoinToken, use v1.TokenUse) error {
+	token.Status.UsedBy = slices.DeleteFunc(token.Status.UsedBy, func(held v1.TokenUse) bool { return held == use })
+	return r.Client.Status().Update(ctx, token)
 }
 
 // fitToCluster gives a new Machine its pool's settings, if it has a pool.

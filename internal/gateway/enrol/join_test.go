@@ -9,6 +9,7 @@ import (
 	"sync"
 	"testing"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -33,6 +34,9 @@ func newJoin(t *testing.T, change func(*scene)) *scene {
 	}))
 	s.Client = interceptor.NewClient(s.Client.(client.WithWatch), interceptor.Funcs{
 		Create: func(ctx context.Context, c client.WithWatch, o client.Object, options ...client.CreateOption) error {
+			if o.GetName() == "prod-refused" {
+				return apierrors.NewBadRequest("admission says no")
+			}
 			o.SetUID(types.UID(rand.Text()))
 			return c.Create(ctx, o, options...)
 		},
@@ -87,6 +91,7 @@ func TestARefusedJoinChangesNothing(t *testing.T) {
 		{"another machine's token", "not for this machine", func(s *scene) { s.token.Spec.MachineName = "prod-a" }},
 		{"no cluster", "deleted", func(s *scene) { s.token.Spec.ClusterName = "test" }},
 		{"a role that the token lacks", "roles", func(s *scene) { s.token.Spec.Roles, s.request.Roles = v1.Roles{v1.RoleWorker}, "etcd" }},
+		{"a Machine that admission refuses", "admission says no", func(s *scene) { s.request.NodeName = "refused" }},
 		{"no pool", "no join pool", func(s *scene) { s.token.Spec.PoolName = "other" }},
 		{"a pool with other roles by now", "roles", func(s *scene) { s.token.Spec.PoolName, s.token.Spec.Roles = "edge", v1.Roles{v1.RoleEtcd} }},
 		{"another cluster's machine of that name", "--name", func(s *scene) { s.machine.Name, s.machine.Spec.ClusterName = "prod-a", "test" }},
