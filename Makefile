@@ -104,7 +104,7 @@ soak-conformance-parallel soak-conformance-serial: soak-conformance-%: build con
 
 BENCH ?= .
 bench: export STOCKMAN_BENCH_ROWS := $(CURDIR)/bin/bench.json
-bench: build examples ## Measure speed and memory beside their baselines; BENCH=NAME runs one benchmark
+bench: build examples versions ## Measure speed and memory beside their baselines; BENCH=NAME runs one benchmark
 	@: >"$$STOCKMAN_BENCH_ROWS"; missed=0; \
 		go -C test/bench/tunnel test -run='^$$' -bench='$(BENCH)' -benchtime=1x || missed=1; \
 		scripts/test ./test/bench -vet=off -run='^$$' -bench='$(BENCH)' -benchtime=1x -timeout=0 || missed=1; \

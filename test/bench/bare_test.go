@@ -3,6 +3,7 @@
 package bench
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"net/netip"
@@ -16,6 +17,7 @@ import (
 	"testing"
 	"time"
 
+	"golang.org/x/sync/errgroup"
 	apiextensions "k8s.io/apiextensions-apiserver/pkg/client/clientset/clientset"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
@@ -123,44 +125,75 @@ func (n bareNode) command(line string) *exec.Cmd {
 	return cmd
 }
 
+// bareSite is three machines that are booted and routed. Its folder is their shared one.
+type bareSite struct {
+	*testing.B
+	dir      string
+	host     *local.Host
+	machines []bareNode
+	running  sync.WaitGroup
+	ending   atomic.Bool
+}
+
+// newBareSite's containerd will use the named image for pods' sandboxes. Call end.
+func newBareSite(b *testing.B, image, sandbox string) *bareSite {
+	s := &bareSite{B: b, dir: b.TempDir(), host: local.Open(b.TempDir(), local.Options{})}
+	b.Cleanup(s.end) // if a machine fails to boot
+	s.machines = bareMachines(b, s.host, s.dir, image, sandbox)
+	return s
+}
+
+func (s *bareSite) end() {
+	if !s.ending.Swap(true) {
+		rig.Must(s, s.host.Purge(context.WithoutCancel(s.Context())))
+		s.running.Wait()
+	}
+}
+
+// start runs a program that must last until the end.
+func (s *bareSite) start(n bareNode, line string) {
+	s.running.Go(func() {
+		if _, err := rig.Output(n.command(line)); !s.ending.Load() {
+			s.Errorf("a bare program ended: %v", err)
+		}
+	})
+}
+
+// onEach starts a command on some machines at once, and returns what waits for them all.
+func (s *bareSite) onEach(machines []bareNode, line string) (wait func()) {
+	var all errgroup.Group
+	for _, n := range machines {
+		all.Go(func() error { _, err := rig.Output(n.command(line)); return err })
+	}
+	return func() { rig.Must(s, all.Wait()) }
+}
+
+// startContainerd returns what waits until every machine has the images of some archives.
+func (s *bareSite) startContainerd(archives string) (wait func()) {
+	for _, n := range s.machines {
+		s.start(n, "exec "+kube+" containerd --config="+shared+"/containerd.toml")
+	}
+	return s.onEach(s.machines, "until [ -S /run/containerd/containerd.sock ]; do sleep 0.05; done; "+
+		"for archive in "+archives+"; do "+kube+" ctr -n k8s.io images import --local $archive; done")
+}
+
 // bareStart times a bare cluster to three ready pods. Its machines are booted
 // and routed before the clock starts, which only favours it.
 func bareStart(b *testing.B, image string) time.Duration {
-	dir := b.TempDir()
-	host := local.Open(b.TempDir(), local.Options{})
-	var running sync.WaitGroup
-	defer running.Wait()
-	var ending atomic.Bool
-	defer func() { ending.Store(true); rig.Must(b, host.Purge(b.Context())) }()
-	machines := bareMachines(b, host, dir, image)
-	first := machines[0]
-	cluster := rig.Clientset(b, bareKeys(b, dir, first.address.String()))
-	start := func(n bareNode, line string) {
-		running.Go(func() {
-			if _, err := rig.Output(n.command(line)); !ending.Load() {
-				b.Errorf("a bare program ended: %v", err)
-			}
-		})
-	}
+	s := newBareSite(b, image, webImage)
+	defer s.end()
+	first, start := s.machines[0], s.start
+	cluster := rig.Clientset(b, bareKeys(b, s.dir, first.address.String()))
 
 	began := time.Now()
 	start(first, "exec "+kube+" etcd --data-dir=/var/lib/etcd")
 	start(first, "exec "+kube+" "+strings.Join(bareAPIServer(shared, first.address.String()), " "))
-	var imported sync.WaitGroup
-	for _, n := range machines {
-		start(n, "exec "+kube+" containerd --config="+shared+"/containerd.toml")
-		imported.Go(func() {
-			if _, err := rig.Output(n.command("until [ -S /run/containerd/containerd.sock ]; do sleep 0.05; done; " +
-				kube + " ctr -n k8s.io images import --local web.tar")); err != nil {
-				b.Error(err)
-			}
-		})
-	}
+	imported := s.startContainerd("web.tar")
 	awaitAPI(b, cluster)
-	imported.Wait()
+	imported()
 	start(first, "exec "+kube+" kube-controller-manager --kubeconfig=admin.conf --leader-elect=false --root-ca-file=ca.crt --service-account-private-key-file=admin.key")
 	start(first, "exec "+kube+" kube-scheduler --kubeconfig=admin.conf --leader-elect=false")
-	for _, n := range machines {
+	for _, n := range s.machines {
 		start(n, "exec "+kube+" kubelet --kubeconfig=admin.conf --config=kubelet.yaml --node-ip="+n.address.String())
 		start(n, "exec "+kube+" kube-proxy --kubeconfig=admin.conf --proxy-mode=nftables --cluster-cidr=10.244.0.0/16 --oom-score-adj=0"+
 			" --conntrack-max-per-core=0 --conntrack-tcp-timeout-established=0 --conntrack-tcp-timeout-close-wait=0")
@@ -169,7 +202,18 @@ func bareStart(b *testing.B, image string) time.Duration {
 	return time.Since(began)
 }
 
-func bareMachines(b *testing.B, host *local.Host, dir, image string) []bareNode {
+const bareKubelet = `
+apiVersion: kubelet.config.k8s.io/v1beta1
+kind: KubeletConfiguration
+cgroupDriver: cgroupfs
+failCgroupV1: false
+failSwapOn: false
+oomScoreAdj: 0
+imageGCHighThresholdPercent: 100
+evictionHard: {nodefs.available: 0%}
+`
+
+func bareMachines(b *testing.B, host *local.Host, dir, image, sandbox string) []bareNode {
 	cni, _ := hostpkg.CNIDir()
 	write := func(name, content string) error {
 		return os.WriteFile(filepath.Join(dir, name), []byte(content), 0o600)
@@ -181,16 +225,8 @@ func bareMachines(b *testing.B, host *local.Host, dir, image string) []bareNode 
 		write("containerd.toml", fmt.Sprintf(`version = 3
 plugins."io.containerd.cri.v1.images".pinned_images.sandbox = %q
 plugins."io.containerd.cri.v1.runtime" = {restrict_oom_score_adj = true, disable_apparmor = true, cni = {bin_dirs = [%q]}}
-`, webImage, cni)),
-		write("kubelet.yaml", `
-apiVersion: kubelet.config.k8s.io/v1beta1
-kind: KubeletConfiguration
-failCgroupV1: false
-failSwapOn: false
-oomScoreAdj: 0
-imageGCHighThresholdPercent: 100
-evictionHard: {nodefs.available: 0%}
-`),
+`, sandbox, cni)),
+		write("kubelet.yaml", bareKubelet),
 	))
 	machines := make([]bareNode, nodes)
 	for i := range machines {

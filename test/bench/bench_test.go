@@ -48,35 +48,40 @@ spec:
 `, copyRelease, nodes-1)
 }
 
+// ourStart times a cluster from its command to three ready pods, and then deletes it.
+func ourStart(b *testing.B, site *rig.Site, image string, command ...string) time.Duration {
+	began := time.Now()
+	site.Run(b, append(command, "--no-wait")...)
+	site.Run(b, "image", "load", "bench", image, "--no-wait")
+	// The command line is slow to start, so it is asked only once it will answer.
+	store := rig.Clientset(b, site.Run(b, "kubeconfig"))
+	until(b, "the API", func() bool {
+		text, _ := store.RESTClient().Get().AbsPath("/apis/stockman.dev/v1/namespaces/default/clusters/bench").DoRaw(b.Context())
+		return strings.Contains(string(text), `"endpoint":`)
+	})
+	runPods(b, rig.Clientset(b, site.Run(b, "kubeconfig", "bench", "--direct")))
+	took := time.Since(began)
+	site.Run(b, "delete", "cluster", "bench", "--yes")
+	return took
+}
+
 // BenchmarkStart times three nodes, from nothing to three ready pods.
 func BenchmarkStart(b *testing.B) {
 	site := rig.NewSite(b)
 	image := site.WebImage(b)
-	ours := func(verb string, copyRelease bool) time.Duration {
-		file, began := site.File(b, "bench.yaml", clusterFile(copyRelease)), time.Now()
-		site.Run(b, verb, "-f", file, "--no-wait")
-		site.Run(b, "image", "load", "bench", image, "--no-wait")
-		// The command line is slow to start, so it is asked only once it will answer.
-		store := rig.Clientset(b, site.Run(b, "kubeconfig"))
-		until(b, "the API", func() bool {
-			text, _ := store.RESTClient().Get().AbsPath("/apis/stockman.dev/v1/namespaces/default/clusters/bench").DoRaw(b.Context())
-			return strings.Contains(string(text), `"endpoint":`)
-		})
-		runPods(b, rig.Clientset(b, site.Run(b, "kubeconfig", "bench", "--direct")))
-		return time.Since(began)
-	}
-	remove := func() { site.Run(b, "delete", "cluster", "bench", "--yes") }
-
-	cold := ours("up", true)
-	remove()
+	cold := ourStart(b, site, image, "up", "-f", site.File(b, "cold.yaml", clusterFile(true)))
 	var warm, bare []time.Duration
 	for range rounds { // in turns, so that both meet the same machine
 		bare = append(bare, bareStart(b, image))
-		warm = append(warm, ours("apply", false))
-		remove()
+		warm = append(warm, ourStart(b, site, image, "apply", "-f", site.File(b, "warm.yaml", clusterFile(false))))
 	}
 	result.Add(b, "Three ready pods, server running", seconds(warm...), seconds(bare...), median(warm)/median(bare), "x", result.AtMost(1.3))
 	result.Add(b, "Three ready pods, cold", seconds(cold), seconds(bare...), cold.Seconds()/median(bare), "x", result.Target{})
+}
+
+// upEmpty starts a site's server, with no cluster.
+func upEmpty(b *testing.B, site *rig.Site) {
+	site.Run(b, "up", "-f", site.File(b, "empty.yaml", "{apiVersion: v1, kind: Namespace, metadata: {name: bench}}"))
 }
 
 func median(times []time.Duration) float64 {
@@ -155,8 +160,7 @@ func BenchmarkServerMemory(b *testing.B) {
 	bare := memory(b)
 	stop()
 
-	empty := "{apiVersion: v1, kind: Namespace, metadata: {name: bench}}"
-	site.Run(b, "up", "-f", site.File(b, "empty.yaml", empty))
+	upEmpty(b, site)
 	<-time.After(idle)
 	ours := memory(b)
 	result.Add(b, "Idle server and store, PSS", fmt.Sprintf("%.0f MB", ours), fmt.Sprintf("%.0f MB", bare), ours-bare, " MB more", result.AtMost(100))

@@ -61,7 +61,7 @@ func nameOf(i int) client.ObjectKey {
 
 func newFleet(b *testing.B) *fleet {
 	f := &fleet{B: b, site: rig.NewSite(b), clusters: map[string]*v1.Cluster{}, onChange: func(*v1.Cluster) {}, news: make(chan struct{}, 1)}
-	f.up()
+	upEmpty(b, f.site)
 	var err error
 	f.server, err = modelled.Open(f.site.Home)
 	rig.Must(b, err)
@@ -79,10 +79,6 @@ func newFleet(b *testing.B) *fleet {
 	rig.Must(b, err)
 	go func() { _ = watched.Start(b.Context()) }()
 	return f
-}
-
-func (f *fleet) up() {
-	f.site.Run(f, "up", "-f", f.site.File(f, "empty.yaml", "{apiVersion: v1, kind: Namespace, metadata: {name: bench}}"))
 }
 
 func (f *fleet) see(object any) {
@@ -116,7 +112,7 @@ func each(b *testing.B, n int, do func(context.Context, int) error) {
 	rig.Must(b, group.Wait())
 }
 
-// grow adds n clusters whose hosts join by one token each, and returns once all are Ready.
+// grow adds n clusters with their Machines, whose hosts join by one token each, and returns once all are Ready.
 func (f *fleet) grow(machines *modelled.Process, n int, hosts []modelled.Host) time.Duration {
 	began, first := time.Now(), f.made
 	f.made += n
@@ -125,6 +121,9 @@ func (f *fleet) grow(machines *modelled.Process, n int, hosts []modelled.Host) t
 		if err := f.server.Store.Create(ctx, &v1.Cluster{
 			ObjectMeta: metav1.ObjectMeta{Namespace: key.Namespace, Name: key.Name}, Spec: v1.ClusterSpec{KubernetesVersion: before, SelfManaged: &v1.SelfManaged{}},
 		}); err != nil {
+			return err
+		}
+		if err := f.server.Declare(ctx, key, hosts); err != nil {
 			return err
 		}
 		invitation, err := f.server.Invite(ctx, key, hosts)

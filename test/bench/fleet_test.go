@@ -77,7 +77,7 @@ func (f *fleet) restart(agents int) {
 	f.mu.Unlock()
 	rig.Must(f, syscall.Kill(f.site.ServerPID(f), syscall.SIGKILL))
 	began := time.Now()
-	f.up()
+	upEmpty(f.B, f.site)
 	for connected := 0; connected < agents; <-time.After(500 * time.Millisecond) {
 		if connected = f.connected(); time.Since(began) > fleetPatience {
 			f.Fatalf("only %d agents have connected", connected)

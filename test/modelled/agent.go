@@ -153,10 +153,7 @@ func (a *agent) enrol(ctx context.Context) error {
 	c, f := a.cluster, a.cluster.fleet
 	bootstrap := protocol.Bootstrap{Server: f.options.Server, CA: f.options.CA, Enrolment: a.enrolment}
 	if bootstrap.Machine = a.machine; a.machine == "" {
-		c.enrolling.Lock()
-		defer c.enrolling.Unlock()
-		f.enrolling <- struct{}{}
-		defer func() { <-f.enrolling }()
+		defer c.awaitTurn()()
 	}
 	answer, _, err := identity.Ask(ctx, a.key, bootstrap)
 	if err != nil {

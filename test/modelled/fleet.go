@@ -14,6 +14,7 @@ import (
 	"log/slog"
 	"runtime"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	v1 "stockman.dev/stockman/api/v1"
@@ -116,13 +117,31 @@ type Cluster struct {
 	log     *slog.Logger
 	stirred chan struct{}
 	// enrolling has its hosts take turns, since each use of their token is a write to it.
+	// It guards admitted, which is true while the cluster has one of the fleet's places.
 	enrolling sync.Mutex
+	admitted  bool
+	queued    atomic.Int32
 
 	// mu guards what follows, and the state of each agent.
 	mu      sync.Mutex
 	hosts   *model.Hosts
 	agents  []*agent
 	objects objects
+}
+
+// awaitTurn lets one host enrol, until it calls done. A cluster keeps its place while any
+// waits, so its hosts arrive together, as they would from an address of their own.
+func (c *Cluster) awaitTurn() (done func()) {
+	c.queued.Add(1)
+	if c.enrolling.Lock(); !c.admitted {
+		c.fleet.enrolling <- struct{}{}
+	}
+	return func() {
+		defer c.enrolling.Unlock()
+		if c.admitted = c.queued.Add(-1) > 0; !c.admitted {
+			<-c.fleet.enrolling
+		}
+	}
 }
 
 // change does something to the model, and sets its time going.

@@ -105,6 +105,20 @@ func (s *Server) Options(ctx context.Context) (Options, error) {
 	return options, err
 }
 
+// Declare makes a Machine for each host of a cluster, as its manifest would. Its etcd members
+// then start together. Without that, the first host to join founds etcd, and the rest are added.
+func (s *Server) Declare(ctx context.Context, cluster client.Key, hosts []Host) error {
+	for _, host := range hosts {
+		if err := s.Store.Create(ctx, &v1.Machine{
+			ObjectMeta: metav1.ObjectMeta{Namespace: cluster.Namespace, Name: cluster.Name + "-" + host.Node},
+			Spec:       v1.MachineSpec{ClusterName: cluster.Name, NodeName: host.Node, Roles: host.Roles, Join: &v1.JoinSource{}},
+		}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // Invite makes one JoinToken for all the hosts of a cluster.
 func (s *Server) Invite(ctx context.Context, cluster client.Key, hosts []Host) (Invitation, error) {
 	token := &v1.JoinToken{
