@@ -18,7 +18,7 @@ func everyCommand(cmd *cobra.Command) []*cobra.Command {
 	return all
 }
 
-var dashed = regexp.MustCompile(`^[a-z]+(-[a-z]+)*$`)
+var dashed = regexp.MustCompile(`^[a-z][a-z0-9]*(-[a-z]+)*$`)
 
 // shorthands are kubectl's, and -y, with the flags that each may stand for.
 var shorthands = map[string][]string{

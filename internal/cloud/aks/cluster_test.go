@@ -47,7 +47,7 @@ func unset(v reflect.Value) (names []string) {
 		case field.Anonymous:
 		case value.IsZero():
 			names = append(names, field.Name)
-		case reflect.Indirect(value).Kind() == reflect.Struct:
+		case reflect.Indirect(value).Kind() == reflect.Struct && value.Type() != reflect.TypeFor[*intstr.IntOrString]():
 			names = append(names, unset(value)...)
 		}
 	}

@@ -313,8 +313,7 @@ func testCrash(m *team) {
 		"templates/hook.yaml": `{{ if not (lookup "batch/v1" "Job" .Release.Namespace "once") }}` + "\n" + endlessJob("once", "helm.sh/hook: pre-install") + "\n{{ end }}",
 	}))
 	m.await("batch/v1 Job once", "kind", "Job")
-	m.stop()
-	m.stop = func() {}
+	m.store.Halt()
 	m.want(revision+"web.v1", "metadata.labels.status", "pending-install")
 	m.restart(m.T)
 	m.awaitState("web", v1.AddonReady)

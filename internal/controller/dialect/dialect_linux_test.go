@@ -264,7 +264,7 @@ func quiet(t *team) {
 	t.create(t.secret("source"))
 	settled, changed := t.toy("settled", toySpec{Cluster: "c", Copies: "a", Source: "source", Job: "job"}), t.toy("changed", toySpec{Copies: "b"})
 	t.rancherCluster("prod")
-	t.stop()
+	t.store.Halt()
 	t.patch(changed, `{"spec": {"copies": null}}`)
 	t.writes.Store(0)
 	t.restart(t.T, "")
