@@ -159,7 +159,7 @@ func (c *aksCheck) pool(spec *v1.AKS, pool v1.AKSPool, at *field.Path) {
 		c.need(at.Child("name"), pool.Name, aksPool)
 	}
 	if pool.MaxSurge != nil {
-		c.allow(at.Child("maxSurge"), pool.MaxSurge.String(), aksSurge)
+		c.need(at.Child("maxSurge"), pool.MaxSurge.String(), aksSurge)
 		c.refuseIf(pool.ScaleSetPriority == "Spot", at.Child("maxSurge"), "a Spot pool cannot surge; remove it")
 	}
 	c.refuseIf(pool.Mode == v1.AKSPoolModeSystem && pool.UnfitForSystem() != "", at.Child("mode"), "cannot be System for a pool that %s; use User, and another pool for System", pool.UnfitForSystem())

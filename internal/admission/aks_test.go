@@ -52,6 +52,7 @@ func TestAKS(t *testing.T) {
 		{"", "pools: [{name: my-pool}]", "pools[0].name"},
 		{"", "pools: [{name: main}, {name: windows, osType: Windows}]", "pools[1].name"},
 		{"", "pools: [{name: main, maxSurge: 2}]", ""},
+		{"", "pools: [{name: main, maxSurge: ''}]", "pools[0].maxSurge"},
 		{"", "pools: [{name: main, maxSurge: 101%}]", "pools[0].maxSurge"},
 		{"", "pools: [{name: main, mode: User}]", "pools"},
 		{"", "pools: [{name: main, taints: [{key: a, effect: NoSchedule}]}]", "pools"},

@@ -73,6 +73,7 @@ func newRig(t *testing.T) *rig {
 	r.store = fake.NewClientBuilder().WithScheme(scheme).WithStatusSubresource(&v1.Machine{}, &v1.JoinToken{}).
 		WithIndex(&v1.Cluster{}, reach.IDField, reach.IDOf).
 		WithIndex(&v1.Machine{}, v1.ClusterNameField, func(o client.Object) []string { return []string{o.(*v1.Machine).Spec.ClusterName} }).
+		WithIndex(&v1.Machine{}, "spec.nodeName", func(o client.Object) []string { return []string{o.(*v1.Machine).Spec.NodeName} }).
 		WithIndex(&v1.Machine{}, enrol.KeyField, enrol.KeyOf).WithIndex(&v1.Cluster{}, enrol.KeyField, enrol.KeyOf).
 		WithInterceptorFuncs(interceptor.Funcs{Create: r.create}).Build()
 	var err error

@@ -46,7 +46,7 @@ func newServer(t *testing.T, url string, objects ...client.Object) *Server {
 	store := fake.NewClientBuilder().WithScheme(scheme).WithObjects(objects...).WithStatusSubresource(&v1.Cluster{}, &v1.Machine{}).
 		WithIndex(&v1.Machine{}, v1.ClusterNameField, func(o client.Object) []string { return []string{o.(*v1.Machine).Spec.ClusterName} }).
 		WithIndex(&v1.Operation{}, v1.ClusterNameField, func(o client.Object) []string { return []string{o.(*v1.Operation).Spec.ClusterName} }).Build()
-	return &Server{Store: store, Hub: hub.New(), Blobs: blob.Dir(t.TempDir()), CA: ca, Home: protocol.Home{Server: url, CA: ca.Cert}, Log: slog.New(slog.DiscardHandler)}
+	return &Server{Store: store, Records: store, Hub: hub.New(), Blobs: blob.Dir(t.TempDir()), CA: ca, Home: protocol.Home{Server: url, CA: ca.Cert}, Log: slog.New(slog.DiscardHandler)}
 }
 
 // origin has cluster prod, with one machine.

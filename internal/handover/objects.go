@@ -35,8 +35,10 @@ const agentLimit = 20 * time.Second
 type Server struct {
 	// Store must not read from a cache, and writes with the server's own rights.
 	Store client.Client
-	Hub   *hub.Hub
-	Blobs blob.Dir
+	// Records is how the cluster controller reads them, so it sees at once one that is saved here.
+	Records client.Writer
+	Hub     *hub.Hub
+	Blobs   blob.Dir
 	// CA is the gateway's, and Home how agents reach that.
 	CA   pki.Pair
 	Home protocol.Home

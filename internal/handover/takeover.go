@@ -73,7 +73,7 @@ func (s *Server) TakeOver(ctx context.Context, key client.ObjectKey) (done proto
 		return done, err
 	}
 	newer.record.Epoch++ // past every plan of the gap, also on a machine that is off
-	if err := stored.Save(ctx, s.Store, newer.record); err != nil {
+	if err := stored.Save(ctx, s.Records, newer.record); err != nil {
 		return done, err
 	}
 	s.Log.Info("took over a newer state", "cluster", key, "machine", from, "epoch", done.Epoch)

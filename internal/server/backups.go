@@ -46,12 +46,12 @@ func (s *server) addBackups(_ context.Context, m manager.Manager, gw *gateway.Ga
 }
 
 // addHandover adds the routes by which clusters come and go. No role of Stockman's has their rights.
-func (s *server) addHandover(m manager.Manager, gw *gateway.Gateway) (*handover.Server, error) {
+func (s *server) addHandover(m manager.Manager, gw *gateway.Gateway, records client.Writer) (*handover.Server, error) {
 	direct, err := client.New(m.GetConfig(), client.Options{HTTPClient: m.GetHTTPClient(), Scheme: m.GetScheme(), Mapper: m.GetRESTMapper()})
 	if err != nil {
 		return nil, err
 	}
-	h := &handover.Server{Store: direct, Hub: gw.Hub, Blobs: s.shared.Blobs(), CA: gw.CA, Home: gw.Home(), Gap: s.life.Gap, Log: s.log}
+	h := &handover.Server{Store: direct, Records: records, Hub: gw.Hub, Blobs: s.shared.Blobs(), CA: gw.CA, Home: gw.Home(), Gap: s.life.Gap, Log: s.log}
 	gw.Handle(protocol.RouteTakeOver, auth.Right{Verb: "create", Resource: "clusters", Subresource: "take-over"}, h.ServeTakeOver)
 	gw.Handle(protocol.RouteExport, auth.Right{Verb: "create", Resource: "clusters", Subresource: "export"}, h.ServeExport)
 	gw.Handle(protocol.RouteAdopt, auth.Right{Verb: "create", Resource: "adoptions"}, h.ServeAdopt)

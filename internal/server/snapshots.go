@@ -24,7 +24,7 @@ func (s *server) addSnapshots(ctx context.Context, m manager.Manager, gw *gatewa
 	if err != nil {
 		return err
 	}
-	handover, err := s.addHandover(m, gw)
+	handover, err := s.addHandover(m, gw, clusters.Records)
 	if err != nil {
 		return err
 	}

@@ -75,7 +75,7 @@ func TestPartsThatHangAreGivenUpOn(t *testing.T) {
 clusters: [{name: a, cluster: {server: "` + settings.URL() + `"}}]
 contexts: [{name: a, context: {cluster: a}}]
 current-context: a`})
-	files := gather(t, dir, Options{Timeout: 100 * time.Millisecond})
+	files := gather(t, dir, Options{Lines: -1, Timeout: 100 * time.Millisecond})
 	files.Want(t, "server/server.log", "stuck")
 	files.Want(t, IndexName, "Stockman's objects", "what only the server can give", silent.Addr().String())
 }

@@ -22,7 +22,8 @@ import (
 const maxWaits = 50
 
 // writeStatus writes what has changed, Machines first, so that whoever sees the
-// Cluster Ready sees its Machines so too. A brief one leaves those for later.
+// Cluster Ready sees its Machines so too. A brief one leaves those for later, but
+// for any that has ceased to be Ready, since a pool that shrinks goes by that.
 func (w *world) writeStatus(ctx context.Context, pass engine.Pass, brief bool, now time.Time) error {
 	var errs []error
 	waits := slices.Clone(pass.Decision.Waits)
@@ -41,7 +42,8 @@ func (w *world) writeStatus(ctx context.Context, pass engine.Pass, brief bool, n
 			status.Outdated = pass.Decision.Outdated[m.Name]
 		}
 		if !equality.Semantic.DeepEqual(status, m.Status) {
-			if m.Status = status; !brief {
+			fails := meta.IsStatusConditionTrue(m.Status.Conditions, v1.ConditionReady) && meta.IsStatusConditionFalse(status.Conditions, v1.ConditionReady)
+			if m.Status = status; !brief || fails {
 				errs = append(errs, w.putStatus(ctx, m))
 			}
 		}

@@ -9,11 +9,14 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"reflect"
 	"strings"
 	"sync"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/event"
@@ -87,19 +90,26 @@ func (c *Controller) Add(ctx context.Context, m manager.Manager) error {
 		return ""
 	}
 	// Most changes to a Cluster's status are no news here.
-	news := builder.WithPredicates(predicate.Funcs{UpdateFunc: func(e event.UpdateEvent) bool {
+	news := predicate.Funcs{UpdateFunc: func(e event.UpdateEvent) bool {
 		old, now := e.ObjectOld.(*v1.Cluster), e.ObjectNew.(*v1.Cluster)
 		return old.Generation != now.Generation || old.Status.ID != now.Status.ID || old.UID != now.UID
-	}})
+	}}
+	// A pass that ran before the cache had the last one's condition may have seen nothing to write.
+	judged := predicate.Funcs{UpdateFunc: func(e event.UpdateEvent) bool {
+		of := func(o client.Object) *metav1.Condition {
+			return meta.FindStatusCondition(o.(*v1.Cluster).Status.Conditions, v1.ConditionBackupCurrent)
+		}
+		return !reflect.DeepEqual(of(e.ObjectOld), of(e.ObjectNew))
+	}}
 	return errors.Join(
 		backup.Sweep(c.Scratch),
 		m.GetFieldIndexer().IndexField(ctx, &v1.Snapshot{}, idField, func(o client.Object) []string { return []string{ofSnapshot(o)} }),
-		controller.InTurns(builder.ControllerManagedBy(m).Named("backup-plan").For(&v1.Cluster{}, news).
+		controller.InTurns(builder.ControllerManagedBy(m).Named("backup-plan").For(&v1.Cluster{}, builder.WithPredicates(news)).
 			Watches(&v1.Machine{}, controller.ToCluster, builder.WithPredicates(predicate.GenerationChangedPredicate{})).
 			WatchesMetadata(&corev1.Secret{}, handler.EnqueueRequestsFromMapFunc(c.usersOf)).
 			WatchesRawSource(&c.plans), reconcile.Func(c.plan)),
 		controller.InTurns(builder.ControllerManagedBy(m).Named("snapshot").
-			Watches(&v1.Cluster{}, byID(func(o client.Object) string { return o.(*v1.Cluster).Status.ID }), news).
+			Watches(&v1.Cluster{}, byID(func(o client.Object) string { return o.(*v1.Cluster).Status.ID }), builder.WithPredicates(predicate.Or[client.Object](news, judged))).
 			Watches(&v1.Snapshot{}, byID(ofSnapshot)).WatchesMetadata(&corev1.Secret{}, byID(ofKey)).
 			WatchesRawSource(&c.indexes), reconcile.Func(c.index)))
 }

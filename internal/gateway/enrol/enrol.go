@@ -30,8 +30,7 @@ const certLife = 90 * 24 * time.Hour
 type Registrar struct {
 	// Client must not read from a cache, or a revoked token would still work.
 	Client client.Client
-	// Cache only says which Machines are worth reading from the store. It needs the
-	// indexes KeyField and v1.ClusterNameField.
+	// Cache only says which Machines are worth reading from the store. It needs Index.
 	Cache client.Reader
 	// CA signs agents' certificates. The store does not trust it.
 	CA pki.Pair

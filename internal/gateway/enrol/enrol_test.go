@@ -48,6 +48,7 @@ func newScene(t *testing.T, change func(*scene)) *scene {
 	s.must(errors.Join(err, v1.AddToScheme(scheme)))
 	s.Client = fake.NewClientBuilder().WithScheme(scheme).WithObjects(s.machine, s.token).WithStatusSubresource(s.machine, s.token).
 		WithIndex(&v1.Machine{}, enrol.KeyField, enrol.KeyOf).
+		WithIndex(&v1.Machine{}, "spec.nodeName", func(o client.Object) []string { return []string{o.(*v1.Machine).Spec.NodeName} }).
 		WithIndex(&v1.Machine{}, v1.ClusterNameField, func(o client.Object) []string { return []string{o.(*v1.Machine).Spec.ClusterName} }).Build()
 	s.Cache = s.Client
 	return s

@@ -1,7 +1,6 @@
 package enrol
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -55,20 +54,27 @@ func (r *Registrar) join(ctx context.Context, request protocol.Enrolment, key v1
 	return named, r.redeem(ctx, token, named, key, now)
 }
 
-// related reads from the store the Machine of that name, and any other that has the key or the
-// Node. If the cache has yet to hear of such another, admission refuses to make a second.
+// related reads from the store the Machines that may have the key, the Node or the name.
 func (r *Registrar) related(ctx context.Context, token *v1.JoinToken, name, node string, key v1.Digest) (related []*v1.Machine, err error) {
-	names := sets.New(name)
-	for field, value := range map[string]string{KeyField: string(key), v1.ClusterNameField: token.Spec.ClusterName} {
-		var list v1.MachineList
-		if err := r.Cache.List(ctx, &list, client.InNamespace(token.Namespace), client.MatchingFields{field: value}, client.UnsafeDisableDeepCopy); err != nil {
-			return nil, err
+	names := sets.New(name, node) // a Machine with no nodeName goes by its own
+	for _, use := range token.Status.UsedBy {
+		if use.PublicKeyDigest == key { // the cache may not know of this yet
+			names.Insert(use.MachineName)
 		}
-		for i := range list.Items {
-			if m := &list.Items[i]; holds(m, key) || m.NodeName() == node {
-				names.Insert(m.Name)
-			}
-		}
+	}
+	var keyed, named v1.MachineList
+	if err := errors.Join(
+		r.Cache.List(ctx, &keyed, client.InNamespace(token.Namespace), client.MatchingFields{KeyField: string(key)}, client.UnsafeDisableDeepCopy),
+		r.Client.List(ctx, &named, client.InNamespace(token.Namespace), client.MatchingFields{v1.ClusterNameField: token.Spec.ClusterName, "spec.nodeName": node}),
+	); err != nil {
+		return nil, err
+	}
+	for i := range named.Items {
+		related = append(related, &named.Items[i])
+		names.Delete(named.Items[i].Name)
+	}
+	for i := range keyed.Items {
+		names.Insert(keyed.Items[i].Name)
 	}
 	for _, name := range sets.List(names) {
 		m := &v1.Machine{}
@@ -108,20 +114,16 @@ func (r *Registrar) create(ctx context.Context, token *v1.JoinToken, name string
 	if err := checkLimits(token, m, use, now); err != nil {
 		return nil, err
 	}
+	// A Machine that admission would refuse must not cost a use.
+	if err := r.Client.Create(ctx, m.DeepCopy(), client.DryRunAll); apierrors.IsInvalid(err) || apierrors.IsForbidden(err) || apierrors.IsBadRequest(err) {
+		return nil, Refusal(err.Error())
+	} else if err != nil {
+		return nil, err
+	}
 	if err := r.count(ctx, token, use); err != nil {
 		return nil, err
 	}
-	err := r.Client.Create(ctx, m)
-	if apierrors.IsInvalid(err) || apierrors.IsForbidden(err) || apierrors.IsBadRequest(err) {
-		return nil, cmp.Or(r.giveBack(ctx, token, use), error(Refusal(err.Error())))
-	}
-	return m, err
-}
-
-// giveBack takes back the use of a Machine that admission has refused.
-func (r *Registrar) giveBack(ctx context.Context, token *v1.JoinToken, use v1.TokenUse) error {
-	token.Status.UsedBy = slices.DeleteFunc(token.Status.UsedBy, func(held v1.TokenUse) bool { return held == use })
-	return r.Client.Status().Update(ctx, token)
+	return m, r.Client.Create(ctx, m)
 }
 
 // fitToCluster gives a new Machine its pool's settings, if it has a pool.

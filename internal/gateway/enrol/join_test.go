@@ -70,6 +70,16 @@ func TestJoiningMakesOneMachineOfThePool(t *testing.T) {
 	s.refused(err, "used up")
 }
 
+func TestACacheThatIsBehindGivesNoKeyASecondMachine(t *testing.T) {
+	s := newJoin(t, func(s *scene) { s.machine.Spec.NodeName, s.token.Spec.Uses = "a", 2 })
+	s.Cache = newScene(t, func(*scene) {}).Client
+	proof := s.newProof()
+	s.parse(s.enrol(proof))
+	s.request.NodeName = "b"
+	_, err := s.enrol(proof)
+	s.verdict(err, "this host is machine m")
+}
+
 func TestAHostChoosesAmongItsTokensRoles(t *testing.T) {
 	s := newJoin(t, func(s *scene) {
 		s.token.Spec.Roles, s.request.Roles = v1.Roles{v1.RoleEtcd, v1.RoleControlPlane, v1.RoleWorker}, "etcd,worker"
