@@ -35,6 +35,8 @@ func (p *pass) explain(m *engine.Machine) {
 	case m.Deleting: // removal says what it waits for
 	case m.Roles.Has(v1.RoleEtcd) && !engine.Has(p.record.Etcd, m.ID):
 		p.wait(m, engine.MemberChanging, "waiting for a vote in etcd", logsRemedy(m, protocol.Etcd))
+	case !m.Roles.Has(v1.RoleEtcd) && engine.Has(p.record.Etcd, m.ID) && p.apisAwaitWindow():
+		p.awaitWindow(m, "leave etcd")
 	case !m.Roles.Has(v1.RoleEtcd) && engine.Has(p.record.Etcd, m.ID):
 		p.wait(m, engine.MemberChanging, "waiting to leave etcd", "See that the other members are healthy.")
 	case !m.Roles.Has(v1.RoleControlPlane) && engine.Has(p.record.APIs, m.ID):

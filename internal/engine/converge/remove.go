@@ -23,8 +23,8 @@ func (p *pass) removeMachines() {
 			p.release(m, engine.Release{})
 		case engine.Has(p.record.APIs, m.ID) && len(p.wanted(v1.RoleControlPlane)) == 0:
 			p.wait(m, engine.RemovalRefused, "it is the last control-plane machine", "Add another, or delete the cluster.")
-		case engine.Has(p.record.Etcd, m.ID) && p.deferred != "" && !p.apisKnowVoters():
-			p.wait(m, engine.Queued, "it will leave etcd once every API server has its new config", "")
+		case engine.Has(p.record.Etcd, m.ID) && p.apisAwaitWindow():
+			p.awaitWindow(m, "leave etcd")
 		case p.isPeer(m.ID):
 			p.wait(m, engine.Removing, "waiting for other machines to take over its roles", "See that they are healthy.")
 		case m.ID != "" && m.Link == engine.LinkUnknown: // awaitUnheard says so

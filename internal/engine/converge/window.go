@@ -52,6 +52,19 @@ func (p *pass) removalAwaitsWindow(m *engine.Machine) bool {
 		m.Report.Node != nil && m.Report.Node.Ready && !slices.ContainsFunc(m.Report.Processes, failing)
 }
 
+// apisAwaitWindow reports whether an API server cannot learn who etcd's voters are, since its
+// next config holds a restart too. Until it has, no live member leaves.
+func (p *pass) apisAwaitWindow() bool {
+	return p.Window.Closed && slices.ContainsFunc(p.record.APIs, func(peer engine.Peer) bool {
+		m := p.byID[peer.ID]
+		if !p.isUsable(m) {
+			return false
+		}
+		t := p.target(m)
+		return len(t.restarts) > 0 && p.restartAwaitsWindow(t)
+	})
+}
+
 // awaitWindow notes work that is held back, on a machine or else on the cluster.
 func (p *pass) awaitWindow(m *engine.Machine, work string) {
 	if m == nil {

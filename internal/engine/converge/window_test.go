@@ -174,16 +174,18 @@ func TestAFullEtcdGetsItsQuotaOutsideAWindow(t *testing.T) {
 
 // API servers learn of the new member only with their config, which holds a restart too.
 func TestAMemberThatLeavesBehindADeferredRestartBlamesTheWindow(t *testing.T) {
-	forSeeds(t, 2, func(c cluster) {
-		c.create("ec1 ec2 ec3")
-		c.SetWindow(model.ClosedWindow)
-		c.SetArgs(protocol.APIServer, tuned)
-		c.add("ec4")
-		c.Delete("ec1")
-		c.until("only the window is awaited", func() bool { return engine.Resting(c.Waits()) })
-		c.SetWindow(model.OpenWindow)
-		c.settle()
-	})
+	for _, leave := range []func(cluster){func(c cluster) { c.Delete("e1") }, func(c cluster) { c.SetRoles("e1", v1.RoleWorker) }} {
+		forSeeds(t, 2, func(c cluster) {
+			c.create("e1 ec2 ec3")
+			c.SetWindow(model.ClosedWindow)
+			c.SetArgs(protocol.APIServer, tuned)
+			c.add("e4")
+			leave(c)
+			c.until("only the window is awaited", func() bool { return engine.Resting(c.Waits()) })
+			c.SetWindow(model.OpenWindow)
+			c.settle()
+		})
+	}
 }
 
 func TestGuaranteesHoldAsWindowsComeAndGo(t *testing.T) {
