@@ -23,11 +23,33 @@ type Stale struct {
 	Nodes map[string]bool
 	// PodsBefore, if set, is the time before which system pods are made anew.
 	PodsBefore time.Time
+	// CAs, if set, is the bundle that pods are to trust.
+	CAs []byte
 }
 
 // Clear deletes it all.
 func (s Stale) Clear(ctx context.Context, api kubernetes.Interface) error {
+	s.replaceCAs(ctx, api)
 	return errors.Join(s.clearLeases(ctx, api), s.clearNodes(ctx, api), s.clearSystemPods(ctx, api))
+}
+
+// replaceCAs does before any pod is made anew what the controller manager would do meanwhile,
+// since a pod that starts with the CAs from before a rotation cannot reach the API. What a
+// webhook refuses is left to that.
+func (s Stale) replaceCAs(ctx context.Context, api kubernetes.Interface) {
+	if s.CAs == nil {
+		return
+	}
+	for _, namespace := range []string{metav1.NamespaceSystem, metav1.NamespaceAll} {
+		_ = each(ctx, api.CoreV1().ConfigMaps(namespace).List, "metadata.name="+rootCAs, func(held *corev1.ConfigMap) error {
+			if held.Data[corev1.ServiceAccountRootCAKey] == string(s.CAs) {
+				return nil
+			}
+			held.Data = map[string]string{corev1.ServiceAccountRootCAKey: string(s.CAs)}
+			_, err := api.CoreV1().ConfigMaps(held.Namespace).Update(ctx, held, metav1.UpdateOptions{})
+			return settled(err)
+		})
+	}
 }
 
 // settled drops an error that only says that somebody else has got there first.

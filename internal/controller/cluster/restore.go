@@ -134,7 +134,7 @@ func (w *world) tidyUp(ctx context.Context, via string) (warning string, err err
 		stale.Nodes[m.NodeName()] = m.Spec.Drained || slices.ContainsFunc(w.record.Slots, func(s engine.Slot) bool { return s.Machine == m.ID() })
 	}
 	if c.Type == v1.OperationRestore {
-		stale.PodsBefore = c.Steps[len(c.Steps)-2].At
+		stale.PodsBefore, stale.CAs = c.Steps[len(c.Steps)-2].At, w.record.Keys[engine.ClusterCA].Bundle()
 	}
 	err = w.withAPI(via, func(api kubernetes.Interface) error {
 		if err := chore.Eventually(ctx, func() error { return stale.Clear(ctx, api) }); err != nil || c.Type != v1.OperationRestore {
