@@ -11,7 +11,6 @@ import (
 	"stockman.dev/stockman/internal/dialect"
 	"stockman.dev/stockman/internal/dialect/fate"
 	"stockman.dev/stockman/internal/dialect/fate/fatetest"
-	"stockman.dev/stockman/internal/testenv"
 )
 
 // What the honoured fields do is tested with the controller, and with the control plane.
@@ -23,11 +22,11 @@ func TestEveryFieldHasAFate(t *testing.T) {
 
 func TestAdmission(t *testing.T) {
 	scheme := runtime.NewScheme()
-	testenv.Must(t, Dialect.AddToScheme(scheme))
+	must(t, Dialect.AddToScheme(scheme))
 	typed := func(u *unstructured.Unstructured) dialect.Object {
 		obj, err := scheme.New(u.GroupVersionKind())
-		testenv.Must(t, err)
-		testenv.Must(t, recode(u, obj))
+		must(t, err)
+		must(t, recode(u, obj))
 		return obj.(dialect.Object)
 	}
 	paths := func(findings []fate.Finding) string {
@@ -84,7 +83,7 @@ func TestAPausedClusterSaysHowToGoOn(t *testing.T) {
 		`metadata: {annotations: {cluster.x-k8s.io/paused: ""}}`: "remove its annotation cluster.x-k8s.io/paused",
 	} {
 		var c clusterv1.Cluster
-		testenv.Must(t, recode(cluster(t, stored, text), &c))
+		must(t, recode(cluster(t, stored, text), &c))
 		var remedy string
 		for _, wait := range kind(stored).Paused(&c, nil) {
 			_, remedy, _ = strings.Cut(wait.Message, "; ")

@@ -16,12 +16,18 @@ import (
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 
 	"stockman.dev/stockman/internal/dialect/fate/fatetest"
-	"stockman.dev/stockman/internal/testenv"
 )
 
 type failer interface {
 	Helper()
 	Fatal(...any)
+}
+
+func must(t failer, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
 }
 
 func same(t failer, what string, want, got any) {
@@ -46,9 +52,9 @@ func cluster(t *testing.T, version, rest string) *unstructured.Unstructured {
 func in(t failer, version string, u *unstructured.Unstructured) *unstructured.Unstructured {
 	t.Helper()
 	u = u.DeepCopy()
-	testenv.Must(t, convert(u, clusterKind.WithVersion(version).GroupVersion(), nil))
+	must(t, convert(u, clusterKind.WithVersion(version).GroupVersion(), nil))
 	out := &unstructured.Unstructured{}
-	testenv.Must(t, recode(u, out))
+	must(t, recode(u, out))
 	return out
 }
 
@@ -171,13 +177,13 @@ controlPlaneRef: {apiGroup: example.com, kind: Plane, name: a}
 infrastructureRef: {apiGroup: example.com, kind: Ground, name: a}`), u.Object["spec"])
 	same(t, "v1beta1", written.Object["spec"], in(t, v1beta1, u).Object["spec"])
 
-	testenv.Must(t, unstructured.SetNestedField(u.Object, "b", "spec", "controlPlaneRef", "name"))
+	must(t, unstructured.SetNestedField(u.Object, "b", "spec", "controlPlaneRef", "name"))
 	var typed clusterv1.Cluster
-	testenv.Must(t, runtime.DefaultUnstructuredConverter.FromUnstructured(u.Object, &typed))
+	must(t, runtime.DefaultUnstructuredConverter.FromUnstructured(u.Object, &typed))
 	same(t, "the changed one", corev1.ObjectReference{Kind: "Plane", Name: "b"}, ControlPlaneRef(&typed))
 	same(t, "the other", corev1.ObjectReference{APIVersion: "example.com/v1alpha1", Kind: "Ground", Name: "a", UID: "456"}, InfrastructureRef(&typed))
 
-	testenv.Must(t, convert(u, clusterKind.WithVersion(v1alpha3).GroupVersion(), func(schema.GroupKind) string { return "v7" }))
+	must(t, convert(u, clusterKind.WithVersion(v1alpha3).GroupVersion(), func(schema.GroupKind) string { return "v7" }))
 	same(t, "the changed one", fatetest.Parse(t, "{apiVersion: example.com/v7, kind: Plane, name: b, namespace: default}"), field(u, "spec.controlPlaneRef"))
 	same(t, "the other", field(written, "spec.infrastructureRef"), field(u, "spec.infrastructureRef"))
 }
@@ -195,7 +201,7 @@ status:
   initialization: {infrastructureProvisioned: true, controlPlaneInitialized: true}
   failureDomains: [{name: a, controlPlane: true}]
   conditions: [{type: Available, status: "False", reason: Down, message: "", lastTransitionTime: "2026-01-02T03:04:05Z"}]`)
-	testenv.Must(t, unstructured.SetNestedField(u.Object, fatetest.Parse(t, older), "status", "deprecated", "v1beta1"))
+	must(t, unstructured.SetNestedField(u.Object, fatetest.Parse(t, older), "status", "deprecated", "v1beta1"))
 	want := fatetest.Parse(t, older+`
 phase: Failed
 observedGeneration: 3
@@ -227,7 +233,7 @@ func TestAnAnnotationThatDoesNotFitTheObjectIsIgnored(t *testing.T) {
 
 func TestAStatusTooLongForTheAnnotationDoesNotStopConversion(t *testing.T) {
 	message, err := json.Marshal(strings.Repeat("x", 300<<10))
-	testenv.Must(t, err)
+	must(t, err)
 	u := cluster(t, stored, `{spec: {availabilityGates: [{conditionType: A}]}, status: {conditions: [{type: A, message: `+string(message)+`}]}}`)
 	same(t, "the spec", u.Object["spec"], in(t, stored, in(t, v1alpha3, u)).Object["spec"])
 }

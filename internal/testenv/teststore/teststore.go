@@ -38,7 +38,7 @@ type Store struct {
 	stop func()
 }
 
-// Start's client knows Kubernetes' kinds, the native ones, and any more that are given.
+// Start returns one whose client knows Kubernetes' kinds, the native ones, and any more that are given.
 func Start(t testing.TB, more ...func(*runtime.Scheme) error) *Store {
 	t.Helper()
 	testenv.NeedRoot(t)
