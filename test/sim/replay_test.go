@@ -2,6 +2,7 @@ package sim_test
 
 import (
 	"reflect"
+	"slices"
 	"testing"
 	"time"
 
@@ -22,8 +23,14 @@ func TestDecideIsPureAndItsMemoChangesNothing(t *testing.T) {
 				if now.Unix()%8 == 0 { // hashing costs more than deciding
 					before = protocol.Hash(s)
 				}
-				d := converge.Decide(now, s)
-				if !reflect.DeepEqual(d, remembering(now, s)) {
+				d, reread := converge.Decide(now, s), s
+				if s.Record != nil && now.Unix()%3 == 0 { // the server's keys are equal at each pass, and never the same
+					reread.Record = s.Record.Clone()
+					for use, ring := range s.Record.Keys {
+						reread.Record.Keys[use] = slices.Clone(ring)
+					}
+				}
+				if !reflect.DeepEqual(d, remembering(now, reread)) {
 					t.Fatalf("tick %d of seed %d: one State has two answers; if the renderer reads a new field, compare it in converge/memo.go", now.Unix(), seed)
 				}
 				if before != "" && protocol.Hash(s) != before {

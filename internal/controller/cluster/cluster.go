@@ -25,7 +25,6 @@ import (
 	"stockman.dev/stockman/internal/blob"
 	"stockman.dev/stockman/internal/controller"
 	"stockman.dev/stockman/internal/engine"
-	"stockman.dev/stockman/internal/engine/converge"
 	"stockman.dev/stockman/internal/gateway/auth"
 	"stockman.dev/stockman/internal/hub"
 	"stockman.dev/stockman/internal/plan"
@@ -41,8 +40,6 @@ const (
 	waitingEvery = 3 * time.Second
 	retryAfter   = 500 * time.Millisecond
 )
-
-var loop = engine.Loop{Decide: converge.Decide, Parallel: 16}
 
 // Controller is the cluster controller. Set its exported fields, then call Add.
 type Controller struct {
@@ -71,6 +68,7 @@ type Controller struct {
 	leaders sync.Map
 	// seeds holds the *engine.Record that a Cluster is to start from, by its UID.
 	seeds   sync.Map
+	loops   loops
 	chores  chores
 	fetches fetches
 	pace    *pace
@@ -173,6 +171,7 @@ func (c *Controller) reconcile(ctx context.Context, key client.ObjectKey) (recon
 		c.chores.result(key, "")
 		c.fetches.of(key, "")
 		c.pace.forget(key)
+		c.loops.forget(key)
 		return reconcile.Result{}, errors.Join(c.releaseStrays(ctx, w.machines), c.endStrays(ctx, key, w.operations))
 	} else if err != nil {
 		return reconcile.Result{}, err
@@ -187,7 +186,7 @@ func (c *Controller) reconcile(ctx context.Context, key client.ObjectKey) (recon
 	}
 
 	now := time.Now()
-	pass, err := loop.Step(ctx, now, w)
+	pass, err := c.loops.step(ctx, now, w)
 	if apierrors.IsConflict(err) { // another writer has the record, so this pass saw nothing true
 		return reconcile.Result{}, err
 	} else if err != nil {

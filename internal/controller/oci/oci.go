@@ -79,7 +79,7 @@ func Add(m manager.Manager, options Options) error {
 		Options: options, cache: m.GetClient(), store: m.GetAPIReader(), agents: sync.OnceValues(home.AgentDigests),
 		accounts: account.Source{Store: m.GetAPIReader(), Identities: options.Settings.CloudIdentity}.Open,
 	}
-	return controller.Fairly(builder.ControllerManagedBy(m).Named("oci").For(&v1.Cluster{}).Watches(&v1.Machine{}, controller.ToCluster), r)
+	return controller.Fairly(builder.ControllerManagedBy(m).Named("oci").For(&v1.Cluster{}).Watches(&v1.Machine{}, controller.ToCluster), controller.Rested(r.cache, r))
 }
 
 func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {

@@ -42,10 +42,11 @@ func Add(m manager.Manager) error {
 		CreateFunc: func(event.CreateEvent) bool { return false },
 		UpdateFunc: func(e event.UpdateEvent) bool { return e.ObjectOld.GetGeneration() != e.ObjectNew.GetGeneration() },
 	}
+	r := &reconciler{cache: m.GetClient(), store: m.GetAPIReader(), events: m.GetEventRecorder("pool"), told: map[client.ObjectKey][]string{}}
 	return builder.ControllerManagedBy(m).Named("pool").WithOptions(controller.Options()).
 		For(&v1.Cluster{}).Watches(&v1.Machine{}, controller.ToCluster).
 		Watches(&v1.MachineTemplate{}, users).Watches(&v1.Machine{}, users, builder.WithPredicates(freesAHost)).
-		Complete(&reconciler{cache: m.GetClient(), store: m.GetAPIReader(), events: m.GetEventRecorder("pool"), told: map[client.ObjectKey][]string{}})
+		Complete(controller.Rested(r.cache, r))
 }
 
 func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {

@@ -107,7 +107,7 @@ func (c *Controller) Add(ctx context.Context, m manager.Manager) error {
 		controller.InTurns(builder.ControllerManagedBy(m).Named("backup-plan").For(&v1.Cluster{}, builder.WithPredicates(news)).
 			Watches(&v1.Machine{}, controller.ToCluster, builder.WithPredicates(predicate.GenerationChangedPredicate{})).
 			WatchesMetadata(&corev1.Secret{}, handler.EnqueueRequestsFromMapFunc(c.usersOf)).
-			WatchesRawSource(&c.plans), reconcile.Func(c.plan)),
+			WatchesRawSource(&c.plans), controller.Rested(c.cache, reconcile.Func(c.plan))),
 		controller.InTurns(builder.ControllerManagedBy(m).Named("snapshot").
 			Watches(&v1.Cluster{}, byID(func(o client.Object) string { return o.(*v1.Cluster).Status.ID }), builder.WithPredicates(predicate.Or[client.Object](news, judged))).
 			Watches(&v1.Snapshot{}, byID(ofSnapshot)).WatchesMetadata(&corev1.Secret{}, byID(ofKey)).

@@ -114,3 +114,13 @@ func (p *pass) ahead(m *engine.Machine) *engine.Machine {
 	p.waiting = cmp.Or(p.waiting, m)
 	return first
 }
+
+// after says when a machine's turn comes. Only the front of the queue is told who is out,
+// or each turn in a large cluster would change the status of all its machines.
+func (p *pass) after(ahead *engine.Machine) string {
+	const front = 3
+	if p.queued++; p.queued > front {
+		return "in its turn"
+	}
+	return "after " + ahead.Name
+}

@@ -93,6 +93,8 @@ type pass struct {
 	// waiting is the first machine that the budget has turned away, and blocked the
 	// first that etcd's quorum has.
 	waiting, blocked *engine.Machine
+	// queued counts the machines that have been told whom they wait for.
+	queued int
 	// refuser is the first machine whose programs have refused their arguments.
 	refuser *engine.Machine
 	// deferred says what the maintenance window holds back, if anything.

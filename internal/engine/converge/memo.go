@@ -13,7 +13,7 @@ import (
 )
 
 // Remembering returns a Decide that gives the same answers several times as fast, since
-// it seldom renders a config twice. It is for runs of the model: it forgets little, and is not
+// it seldom renders a config twice. It is for one cluster, forgets no machine, and is not
 // safe for concurrent use. What a State or a Decision points to must never be changed.
 func Remembering() func(time.Time, engine.State) engine.Decision {
 	m := &memo{machines: map[string]*renderings{}}
@@ -47,12 +47,9 @@ type renderings struct {
 	machine  engine.Machine
 	settings *settings
 	marks    string
-	configs  map[occasion]*engine.Hashed
-}
-
-type occasion struct {
-	record *engine.Record
-	halted bool
+	// running and halted are its configs under record.
+	record          *engine.Record
+	running, halted *engine.Hashed
 }
 
 // render returns a connected machine's config, or the one that halts it.
@@ -67,11 +64,18 @@ func (p *pass) render(m *engine.Machine, halted bool) *engine.Hashed {
 	if p.memo == nil {
 		return fresh()
 	}
-	held, key := p.renderings(m).configs, occasion{p.heldRecord(), halted}
-	if held[key] == nil {
-		held[key] = fresh()
+	held := p.renderings(m)
+	if record := p.heldRecord(); held.record != record {
+		held.record, held.running, held.halted = record, nil, nil
 	}
-	return held[key]
+	config := &held.running
+	if halted {
+		config = &held.halted
+	}
+	if *config == nil {
+		*config = fresh()
+	}
+	return *config
 }
 
 // marksHash identifies the labels and taints that a connected machine's Node should have.
@@ -104,8 +108,11 @@ func (p *pass) system(machines []*engine.Machine) (s engine.System, applied stri
 }
 
 func (p *pass) heldRecord() *engine.Record {
-	if p.memo.record == nil || !rendersAlike(p.memo.record, p.record) {
+	switch held := p.memo.record; {
+	case held == nil || !rendersAlike(held, p.record):
 		p.memo.record = p.record.Clone()
+	case !maps.EqualFunc(held.Keys, p.record.Keys, sharesKeys):
+		*held = *p.record.Clone() // it has been read anew, and what is shared is compared at once
 	}
 	return p.memo.record
 }
@@ -119,7 +126,7 @@ func (p *pass) renderings(m *engine.Machine) *renderings {
 	}
 	held := p.memo.machines[m.Name]
 	if held == nil || held.settings != p.settings || !looksAlike(&held.machine, m) {
-		held = &renderings{machine: *m, settings: p.settings, configs: map[occasion]*engine.Hashed{}}
+		held = &renderings{machine: *m, settings: p.settings}
 		p.memo.machines[m.Name] = held
 	}
 	return held
@@ -147,8 +154,10 @@ func rendersAlike(a, b *engine.Record) bool {
 		slices.Equal(a.Etcd, b.Etcd) && slices.Equal(a.APIs, b.APIs) && maps.Equal(a.Rounds, b.Rounds) && maps.Equal(a.Reboots, b.Reboots) &&
 		a.History.Number == b.History.Number && a.History.KeepOld == b.History.KeepOld && maps.Equal(a.History.Data, b.History.Data) &&
 		kindA == kindB && samePin(toA, toB) && samePin(a.Ahead, b.Ahead) && samePin(&a.Pinned, &b.Pinned) &&
-		maps.EqualFunc(a.Keys, b.Keys, func(a, b engine.Ring) bool { return len(a) == len(b) && (len(a) == 0 || &a[0] == &b[0]) })
+		maps.EqualFunc(a.Keys, b.Keys, func(a, b engine.Ring) bool { return sharesKeys(a, b) || reflect.DeepEqual(a, b) })
 }
+
+func sharesKeys(a, b engine.Ring) bool { return len(a) == len(b) && (len(a) == 0 || &a[0] == &b[0]) }
 
 func samePin(a, b *engine.Pin) bool {
 	return a == b || a != nil && b != nil && a.Version == b.Version && a.Born == b.Born && a.Arch == b.Arch && a.Renderer == b.Renderer &&

@@ -108,7 +108,7 @@ func (p *pass) cleared(m *engine.Machine) bool {
 				return false
 			}
 			if ahead := p.ahead(m); ahead != nil {
-				p.wait(m, engine.Queued, "it will be drained after "+ahead.Name, "")
+				p.wait(m, engine.Queued, "it will be drained "+p.after(ahead), "")
 				return false
 			}
 		}

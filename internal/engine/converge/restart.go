@@ -116,7 +116,7 @@ func (p *pass) restart(t target) {
 	case p.blocked != nil && !isServer(t.Machine):
 		queue("after " + p.blocked.Name)
 	case !p.slotsWaitFor(t) && behind():
-		queue("after " + ahead.Name)
+		queue(p.after(ahead))
 	case p.apiMachine() == nil && !p.mayMendAPI(t):
 		// Nothing could tell whether the change broke it.
 		queue("once the API answers")

@@ -7,10 +7,23 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	v1 "stockman.dev/stockman/api/v1"
+	"stockman.dev/stockman/internal/engine"
 	"stockman.dev/stockman/internal/engine/converge"
 	"stockman.dev/stockman/internal/engine/model"
 	"stockman.dev/stockman/internal/protocol"
 )
+
+func TestOnlyTheFrontOfTheQueueIsToldWhoIsOut(t *testing.T) {
+	forSeeds(t, 1, func(c cluster) {
+		c.create("ec1 w2 w3 w4 w5 w6 w7")
+		c.SetStrategy(v1.UpgradeStrategy{Workers: v1.Rollout{Drain: &v1.Drain{Enabled: new(true)}}})
+		c.Protect("w2", true)
+		c.SetArgs(protocol.Kubelet, tuned)
+		c.run(120)
+		c.waitsFor("w5", engine.Queued, "after w2")
+		c.waitsFor("w6", engine.Queued, "in its turn")
+	})
+}
 
 // BenchmarkDecide is one pass of the server's engine, while a tenth of the workers are being drained.
 func BenchmarkDecide(b *testing.B) {
