@@ -26,7 +26,7 @@ import (
 )
 
 const (
-	// fleetPatience is how long a fleet may go with no cluster getting any further.
+	// fleetPatience is how long the cluster that is waited for may go with no change.
 	fleetPatience = 10 * time.Minute
 	// clients is how many requests a benchmark has under way, to Stockman or to a bare store.
 	clients = 8
@@ -143,19 +143,25 @@ func ready(c *v1.Cluster) bool {
 // await returns once a range of the clusters all satisfy ok.
 func (f *fleet) await(what string, from, to int, ok func(*v1.Cluster) bool) {
 	f.Helper()
+	var last *v1.Cluster
 	progress := time.Tick(30 * time.Second)
 	for next, limit := from, time.After(fleetPatience); next < to; {
 		f.mu.Lock()
 		c := f.clusters[nameOf(next).Name]
 		f.mu.Unlock()
+		if c != last {
+			last, limit = c, time.After(fleetPatience)
+		}
 		if c != nil && ok(c) {
-			next, limit = next+1, time.After(fleetPatience)
+			next++
 			continue
 		}
 		select {
 		case <-f.news:
 		case <-progress:
-			fmt.Printf("  %s: the first %d of %d\n", what, next-from, to-from)
+			if c != nil {
+				fmt.Printf("  %s: the first %d of %d, and %d machines of the next\n", what, next-from, to-from, c.Status.ReadyMachines)
+			}
 		case <-limit:
 			f.Fatalf("cluster %s is not %s: %+v", nameOf(next).Name, what, c)
 		}
