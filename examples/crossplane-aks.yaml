@@ -16,6 +16,7 @@ metadata:
 spec:
   forProvider:
     name: shop
+    desiredAgentImage: registry.example.com/stockman/agent # from "stockman image push"
     aksConfigV2:
     - cloudCredentialId: azure
       resourceGroup: shop

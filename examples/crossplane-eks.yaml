@@ -25,6 +25,7 @@ metadata:
 spec:
   forProvider:
     name: shop
+    desiredAgentImage: registry.example.com/stockman/agent # from "stockman image push"
     eksConfigV2:
     - cloudCredentialId: cc-aws # or in full, NAMESPACE:cc-aws
       region: us-west-2

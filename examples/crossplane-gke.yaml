@@ -14,6 +14,7 @@ metadata:
 spec:
   forProvider:
     name: shop
+    desiredAgentImage: registry.example.com/stockman/agent # from "stockman image push"
     gkeConfigV2:
     - googleCredentialSecretSecretRef: {name: google, key: key.json}
       projectId: shop-prod

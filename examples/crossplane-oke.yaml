@@ -14,6 +14,7 @@ metadata:
 spec:
   forProvider:
     name: shop
+    desiredAgentImage: registry.example.com/stockman/agent # from "stockman image push"
     okeConfig:
     - tenancyId: ocid1.tenancy.oc1..example
       userOcid: ocid1.user.oc1..example

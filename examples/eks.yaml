@@ -1,5 +1,6 @@
-# A cluster in Amazon EKS, with a VPC and roles of its own. First make the Secret:
-#   kubectl create secret generic aws --from-literal=accessKey=... --from-literal=secretKey=...
+# A cluster in Amazon EKS, with a VPC and roles of its own. Put in your registry, then:
+#   stockman image push registry.example.com/stockman/agent
+#   stockman kubectl -- create secret generic aws --from-literal=accessKey=... --from-literal=secretKey=...
 apiVersion: stockman.dev/v1
 kind: Cluster
 metadata:
@@ -12,6 +13,7 @@ spec:
     location: us-west-2
     logTypes: [audit, authenticator]
     tags: {team: shop}
+    agent: {image: registry.example.com/stockman/agent}
     pools:
       - name: main
         machineType: m7g.large

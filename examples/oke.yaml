@@ -1,5 +1,6 @@
-# A cluster in Oracle's Kubernetes Engine, with a VCN of its own. First make the Secret:
-#   kubectl create secret generic oci --from-literal=tenancy=... --from-literal=user=... --from-file=key=oci_api_key.pem
+# A cluster in Oracle's Kubernetes Engine, with a VCN of its own. Put in your registry, then:
+#   stockman image push registry.example.com/stockman/agent
+#   stockman kubectl -- create secret generic oci --from-literal=tenancy=... --from-literal=user=... --from-file=key=oci_api_key.pem
 apiVersion: stockman.dev/v1
 kind: Cluster
 metadata:
@@ -13,6 +14,7 @@ spec:
     compartmentID: ocid1.compartment.oc1..example
     cniType: VCNIPNative
     tags: {team: shop}
+    agent: {image: registry.example.com/stockman/agent}
     pools:
       - name: main
         machineType: VM.Standard.E5.Flex

@@ -1,4 +1,5 @@
-# Verrazzano's way to make a cluster in OKE. Put in your API key and compartment. Then:
+# Verrazzano's way to make a cluster in OKE. Put in your API key, compartment and registry. Then:
+#   stockman image push registry.example.com/stockman/agent
 #   kubectl apply -f examples/verrazzano-oke.yaml
 #   kubectl wait okequickcreate/shop --for=jsonpath='{.status.phase}'=Complete --timeout=30m
 apiVersion: v1
@@ -26,6 +27,8 @@ apiVersion: clusters.verrazzano.io/v1alpha1
 kind: OKEQuickCreate
 metadata:
   name: shop
+  annotations:
+    stockman.dev/agent-image: registry.example.com/stockman/agent
 spec:
   identityRef: {name: oke-maker, namespace: default}
   kubernetes:

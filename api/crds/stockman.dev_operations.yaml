@@ -158,7 +158,8 @@ spec:
                     default: Data
                     description: |-
                       Mode is Data, for the database alone; Version, for its Kubernetes version too;
-                      or All, for its settings as well, but for pools, network, api and backup. What is
+                      or All, for its settings as well, but for those that tie it to its machines and their
+                      surroundings, such as pools, network, api, backup, registries and files. What is
                       restored besides the data holds until the spec's version or settings change.
                     enum:
                     - Data

@@ -47,7 +47,7 @@ With -f it starts a server if none runs, and makes the cluster again on the file
 machines, from the snapshot's spec and whatever the file says.`,
 		Example: `  stockman restore demo --snapshot demo-20270105-060000-scheduled-x7k2p
   stockman restore demo --snapshot demo-20270105-093012-ordered-m4q2a --mode version
-  sudo stockman restore prod --from s3://etcd/prod --recovery-key prod.key -f new-hosts.yaml`,
+  sudo stockman restore prod --from s3://etcd/prod --recovery-key prod.key -f new-hosts.yaml --listen 192.0.2.1:7443`,
 	}
 	r := &restoring{app: a, file: addFileFlags(cmd, false).withKeys(), server: addServerFlags(cmd), yes: yesFlag(cmd), wait: a.addWaitFlag(cmd), given: map[string][]byte{}}
 	flags := cmd.Flags()

@@ -47,7 +47,12 @@ func CheckReach(file *manifest.File, settings home.Settings) error {
 func AgentWarnings(file *manifest.File, settings home.Settings) (warnings []string) {
 	_, err := settings.HostsURL()
 	for _, cluster := range file.Native().Clusters() {
-		if hosted := cluster.Spec.Hosted(); err != nil && hosted != nil && hosted.Agent.ServerURL == "" {
+		hosted := cluster.Spec.Hosted()
+		if hosted != nil && hosted.Agent.Image == "" {
+			warnings = append(warnings, fmt.Sprintf(`cluster %s will not be Ready unless its nodes hold the agent's image, which is in no registry; run "stockman image push", and set %s.image`,
+				cluster.Name, agentpod.Field(cluster)))
+		}
+		if err != nil && hosted != nil && hosted.Agent.ServerURL == "" {
 			warnings = append(warnings, fmt.Sprintf("cluster %s will get no agent, and so not be Ready, since %v; or set %s.serverURL", cluster.Name, err, agentpod.Field(cluster)))
 		}
 	}

@@ -164,7 +164,7 @@ func restore(ctx context.Context, a Actor, cluster *v1.Cluster) (*Action, error)
 		Choices: []form.Choice{
 			{Value: string(v1.RestoreData), Label: "Data", Help: "The database alone."},
 			{Value: string(v1.RestoreVersion), Label: "Data and version", Help: "Its Kubernetes version too, which undoes an upgrade."},
-			{Value: string(v1.RestoreAll), Label: "Data, version and settings", Help: "All but pools, network, API and backup."},
+			{Value: string(v1.RestoreAll), Label: "Data, version and settings", Help: "But not those that tie it to its machines and their surroundings, such as pools, network, registries and files."},
 		},
 	}}})
 	return &Action{Title: "Restore " + cluster.Name, Lead: "The snapshot is fetched and tried before anything stops.", Form: f,

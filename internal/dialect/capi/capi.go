@@ -26,7 +26,7 @@ const (
 	// AnnotationImport, as "false", keeps it from being imported.
 	AnnotationImport = "stockman.dev/import"
 	// AnnotationImage is its import's spec.imported.agent.image.
-	AnnotationImage = "stockman.dev/agent-image"
+	AnnotationImage = dialect.AnnotationAgentImage
 )
 
 //go:embed intro.md

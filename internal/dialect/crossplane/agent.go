@@ -14,9 +14,9 @@ import (
 
 	xpv1 "stockman.dev/stockman/api/crossplane/v1"
 	v1 "stockman.dev/stockman/api/v1"
+	"stockman.dev/stockman/internal/dialect"
 	"stockman.dev/stockman/internal/dialect/crossplane/block"
 	"stockman.dev/stockman/internal/dialect/fate"
-	"stockman.dev/stockman/internal/dialect/rancher"
 )
 
 const (
@@ -89,10 +89,10 @@ func (d *description) agent(agent *v1.ClusterAgent) {
 		}
 		return d.Annotations[key]
 	}
-	if url := annotated(rancher.AnnotationAgentServerURL, ".serverURL"); url != "" {
+	if url := annotated(dialect.AnnotationAgentServerURL, ".serverURL"); url != "" {
 		agent.ServerURL = url
 	}
-	if name := annotated(rancher.AnnotationAgentPullSecret, ".pullSecretRef"); name != "" {
+	if name := annotated(dialect.AnnotationAgentPullSecret, ".pullSecretRef"); name != "" {
 		agent.PullSecretRef = &v1.SecretRef{Name: name}
 	}
 	if image := p.DesiredAgentImage; strings.Contains(image, "rancher/rancher-agent") {

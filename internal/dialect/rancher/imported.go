@@ -19,13 +19,6 @@ import (
 	"stockman.dev/stockman/internal/dialect/fate"
 )
 
-// Annotations for the settings of an imported cluster's agent that Rancher keeps server-wide.
-const (
-	AnnotationAgentImage      = "stockman.dev/agent-image"
-	AnnotationAgentServerURL  = "stockman.dev/agent-server-url"
-	AnnotationAgentPullSecret = "stockman.dev/agent-pull-secret"
-)
-
 const nativeAgentPath = "spec.imported.agent"
 
 // importing is the translation of a provisioning Cluster that has no rkeConfig.
@@ -38,14 +31,11 @@ type importing struct {
 
 func translateImport(c *provv1.Cluster) dialect.Translation {
 	t := importing{
-		Imported: &v1.Imported{Agent: v1.ClusterAgent{Image: c.Annotations[AnnotationAgentImage], ServerURL: c.Annotations[AnnotationAgentServerURL]}},
+		Imported: &v1.Imported{},
 		origins: fate.Origins{
 			"metadata.name":                       "metadata.name",
 			"spec.kubernetesVersion":              "spec.kubernetesVersion",
 			"spec.imported.endpoint":              "spec.localClusterAuthEndpoint.fqdn",
-			nativeAgentPath + ".image":            "metadata.annotations[" + AnnotationAgentImage + "]",
-			nativeAgentPath + ".serverURL":        "metadata.annotations[" + AnnotationAgentServerURL + "]",
-			nativeAgentPath + ".pullSecretRef":    "metadata.annotations[" + AnnotationAgentPullSecret + "]",
 			nativeAgentPath + ".envSecretRef":     "spec.agentEnvVars",
 			nativeAgentPath + ".env":              "spec.agentEnvVars",
 			nativeAgentPath + ".tolerations":      agentPath + ".appendTolerations",
@@ -54,14 +44,12 @@ func translateImport(c *provv1.Cluster) dialect.Translation {
 			nativeAgentPath + ".disruptionBudget": agentPath + ".schedulingCustomization.podDisruptionBudget",
 		},
 	}
+	t.Agent = dialect.AnnotatedAgent(c, nativeAgentPath, t.origins)
 	if c.Spec.KubernetesVersion != "" {
 		t.Warnf(fate.Value{Path: "spec.kubernetesVersion"}, "upgrades the imported cluster if that is an older k3s or RKE2; remove it to leave the cluster as it is, or add rkeConfig: {} to build a new one")
 	}
 	if cmp.Or(c.Spec.DefaultPodSecurityAdmissionConfigurationTemplateName, privilegedTemplate) != privilegedTemplate {
 		t.Errorf(fate.Value{Path: templatePath}, "refused: Stockman does not configure an imported cluster's API servers; remove it, and label the cluster's namespaces")
-	}
-	if name := c.Annotations[AnnotationAgentPullSecret]; name != "" {
-		t.Agent.PullSecretRef = &v1.SecretRef{Name: name}
 	}
 	t.endpoint(c)
 	t.environment(c)

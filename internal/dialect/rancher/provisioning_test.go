@@ -135,7 +135,7 @@ func TestAnImportGetsItsAgentsSettings(t *testing.T) {
 		clusterAgentDeploymentCustomization: {appendTolerations: [{key: gpu, operator: Exists}], overrideResourceRequirements: {limits: {cpu: 500m}, claims: [{name: x}]},
 			overrideAffinity: {podAntiAffinity: {requiredDuringSchedulingIgnoredDuringExecution: [{topologyKey: rack}]}},
 			schedulingCustomization: {podDisruptionBudget: {minAvailable: "1", maxUnavailable: "0"}}}`)
-	c.Annotations = map[string]string{AnnotationAgentImage: "registry.example.com/agent", AnnotationAgentServerURL: "https://fleet.example.com"}
+	c.Annotations = map[string]string{dialect.AnnotationAgentImage: "registry.example.com/agent", dialect.AnnotationAgentServerURL: "https://fleet.example.com"}
 	f := expand(t, c)
 	usual := strings.Trim(string(asJSON(v1.DefaultAgentTolerations())), "[]")
 	same(t, f.native.Spec.Imported, `{endpoint: "https://api.example.com:6443", agent: {image: registry.example.com/agent, serverURL: "https://fleet.example.com",
@@ -150,7 +150,7 @@ func TestAnImportGetsItsAgentsSettings(t *testing.T) {
 func TestAnImportsCredentialsAreInSecrets(t *testing.T) {
 	const proxy = "http://me:hush@proxy.example.com"
 	c := provisioning(t, `agentEnvVars: [{name: https_proxy, value: "`+proxy+`"}, {name: NO_PROXY, value: example.org}]`)
-	c.Annotations = map[string]string{AnnotationAgentPullSecret: "registry"}
+	c.Annotations = map[string]string{dialect.AnnotationAgentPullSecret: "registry"}
 	f := expand(t, c)
 	same(t, f.native.Spec.Imported.Agent, "{env: [{name: NO_PROXY, value: example.org}], envSecretRef: {name: prod-agent-env}, pullSecretRef: {name: registry}}")
 	if secret := find[*corev1.Secret](f.world); secret.Name != "prod-agent-env" || string(secret.Data["https_proxy"]) != proxy {

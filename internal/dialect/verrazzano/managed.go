@@ -22,9 +22,6 @@ import (
 
 // Annotations for what Verrazzano sets once for a whole admin cluster.
 const (
-	annotationImage      = "stockman.dev/agent-image"
-	annotationServerURL  = "stockman.dev/agent-server-url"
-	annotationPullSecret = "stockman.dev/agent-pull-secret"
 	annotationArgoCD     = "stockman.dev/argocd"
 	annotationPrometheus = "stockman.dev/prometheus-service"
 	annotationFoundHosts = "stockman.dev/use-found-hosts"
@@ -154,7 +151,7 @@ func translateManaged(obj dialect.Object, w dialect.World) (t dialect.Translatio
 		return t
 	}
 	for _, key := range slices.Sorted(maps.Keys(r.Annotations)) {
-		if slices.Contains([]string{annotationImage, annotationServerURL, annotationPullSecret, annotationArgoCD, annotationPrometheus}, key) {
+		if slices.Contains([]string{dialect.AnnotationAgentImage, dialect.AnnotationAgentServerURL, dialect.AnnotationAgentPullSecret, annotationArgoCD, annotationPrometheus}, key) {
 			t.Warnf(annotationAt(key), "has no effect, since this stands for the Cluster API Cluster of its name; change the native Cluster of that name")
 		}
 	}
@@ -222,13 +219,13 @@ func (r *registration) authority() authority {
 }
 
 func (r *registration) addImport(t *dialect.Translation, ca authority) {
-	spec := &v1.Imported{
-		ManifestSecret: &v1.ManifestSecret{Name: r.manifestName()},
-		Agent:          v1.ClusterAgent{Image: r.Annotations[annotationImage], ServerURL: r.Annotations[annotationServerURL]},
+	origins := fate.Origins{
+		"metadata.name":                         "metadata.name",
+		"spec.integrations.argoCD":              annotationAt(annotationArgoCD).Path,
+		"spec.integrations.prometheus.service":  annotationAt(annotationPrometheus).Path,
+		"spec.integrations.prometheus.caBundle": caPath,
 	}
-	if name := r.Annotations[annotationPullSecret]; name != "" {
-		spec.Agent.PullSecretRef = &v1.SecretRef{Name: name}
-	}
+	spec := &v1.Imported{ManifestSecret: &v1.ManifestSecret{Name: r.manifestName()}, Agent: dialect.AnnotatedAgent(r, "spec.imported.agent", origins)}
 	// It may come later, so the right to it is needed whether or not it is there.
 	kubeconfig := r.Name + kubeconfigSuffix
 	t.Reads = append(t.Reads, dialect.Read{Field: "metadata.name", Resource: "secrets", Namespace: r.Namespace, Name: kubeconfig})
@@ -241,15 +238,7 @@ func (r *registration) addImport(t *dialect.Translation, ca authority) {
 	}
 	cluster.Labels = controlplane.UserLabels(r.Labels)
 	r.annotated(&t.Report, &cluster.Spec.Integrations)
-	t.Objects = append(t.Objects, dialect.Made{Object: cluster, Origin: fate.Origins{
-		"metadata.name":                         "metadata.name",
-		"spec.imported.agent.image":             annotationAt(annotationImage).Path,
-		"spec.imported.agent.serverURL":         annotationAt(annotationServerURL).Path,
-		"spec.imported.agent.pullSecretRef":     annotationAt(annotationPullSecret).Path,
-		"spec.integrations.argoCD":              annotationAt(annotationArgoCD).Path,
-		"spec.integrations.prometheus.service":  annotationAt(annotationPrometheus).Path,
-		"spec.integrations.prometheus.caBundle": caPath,
-	}.Of})
+	t.Objects = append(t.Objects, dialect.Made{Object: cluster, Origin: origins.Of})
 }
 
 // fillManaged names each thing only once it exists, since users wait for the name.

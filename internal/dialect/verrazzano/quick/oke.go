@@ -39,6 +39,7 @@ func translateOKE(obj dialect.Object, w dialect.World) dialect.Translation {
 	t, spec := begin(obj, w), &obj.(*vzv1.OKEQuickCreate).Spec
 	given, oke := &spec.OKE, &v1.OKE{Type: v1.OKEEnhanced, CompartmentID: string(spec.OKE.Compartment), CNIType: v1.OKEFlannelOverlay}
 	t.origins["spec.kubernetesVersion"] = "spec.kubernetes.version"
+	oke.Agent = dialect.AnnotatedAgent(obj, okePath+".agent", t.origins)
 	oke.Credentials, oke.Location = t.site(spec.IdentityRef, given.Site, okePath, okePath)
 	oke.PodsCIDR, oke.ServicesCIDR = t.ranges(spec.Kubernetes.ClusterNetwork, okePath+".podsCIDR", okePath+".servicesCIDR")
 	switch given.Network.CNIType {

@@ -124,13 +124,15 @@ func TestEveryHonouredFieldChangesWhatIsMade(t *testing.T) {
 
 func TestWhatIsMade(t *testing.T) {
 	w := world(t, identity(t, "type: UserPrincipal, principalSecret: {name: key, namespace: team}, allowedNamespaces: {}"), apiKey("team"))
-	oke := translateOKE(parse[vzv1.OKEQuickCreate](t, okeText, newVCN, subnets+", {role: pod, id: p}]"), w)
+	oke := translateOKE(parse[vzv1.OKEQuickCreate](t, okeText, newVCN, subnets+", {role: pod, id: p}]",
+		"namespace: team}", "namespace: team, annotations: {stockman.dev/agent-image: registry.test/agent, stockman.dev/agent-pull-secret: pull}}"), w)
 	ocne := translateOCNE(parse[vzv1.OCNEOCIQuickCreate](t, ocneText, "{name: work, "+flex+"}", "", `"2.3"`, `"2.3", dependencies: {skipInstall: true}`), w)
 	const site = "credentials: {secretRef: {name: key}}, location: eu-paris-1, compartmentID: c"
 	const mirror = `mirrors: ["https://registry.test"], rewrites: [{pattern: "^(.+)$", replacement: "own/${1}"}]`
 	for want, tr := range map[string]dialect.Translation{
 		`{kubernetesVersion: v1.34.1, oke: {` + site + `, type: Enhanced, cniType: VCNIPNative, podsCIDR: 10.244.0.0/16, servicesCIDR: 10.96.0.0/16,
   network: {vcn: {id: v}, subnets: [{role: worker, id: w}, {role: service-lb, id: s}, {role: control-plane-endpoint, id: e}, {role: pod, id: p}]},
+  agent: {image: registry.test/agent, pullSecretRef: {name: pull}},
   pools: [{name: main, count: 1, machineType: VM.Standard.E5.Flex}, {name: main-virtual, count: 3, virtual: true}]}}`: oke,
 		`{kubernetesVersion: v1.33, selfManaged: {oci: {` + site + `, cloudControllerSecretRef: {name: key}}, cloudProvider: {},
   network: {podCIDRs: [10.244.0.0/16], serviceCIDRs: [10.96.0.0/16]},
