@@ -14,8 +14,9 @@ import (
 )
 
 const (
-	// progressEvery is the least time between two of a cluster's statuses that only tell of progress.
-	progressEvery = time.Second
+	// progressEvery is the least time between two of a cluster's statuses that only tell of
+	// progress. For a large one it is progressEach for each machine, since all are derived.
+	progressEvery, progressEach = time.Second, 5 * time.Millisecond
 	// All clusters together have so many such writes, which a few never use up.
 	progressPerSecond, progressBurst = 5, 100
 	// Beyond that a status is written once its waits have lasted, or it has grown old.
@@ -66,14 +67,15 @@ func (p *pace) delay(cluster *v1.Cluster, pass engine.Pass, now time.Time) (dela
 	if !slices.EqualFunc(waits, at.waits, func(a, b engine.Wait) bool { return a.Reason == b.Reason && a.Machine == b.Machine }) {
 		at.waits, at.since = waits, now
 	}
+	every := max(progressEvery, time.Duration(len(pass.State.Machines))*progressEach)
 	canWait := p.busy(now) && now.Sub(at.since) < lastingWait && now.Sub(at.began) < oldStatus
 	switch news := isNews(cluster, pass); {
 	case news && canWait:
 		at.derived = now
 		return 0, true
 	case news:
-	case now.Sub(at.derived) < progressEvery:
-		return progressEvery / 2, false
+	case now.Sub(at.derived) < every:
+		return every / 2, false
 	case canWait:
 		return waitingEvery, false
 	}
