@@ -236,6 +236,9 @@ func (n *Node) clearWay(ctx context.Context, config protocol.NodeConfig, p proto
 		return n.handOver(config, p)
 	case err == nil && p.Name == protocol.APIServer:
 		return mayServe(ctx, config)
+	case err == nil && p.Name == protocol.Proxy && proxyMode(config) == "nftables":
+		n.dropEmptyEndpoints(ctx)
+		return nil
 	default:
 		return err
 	}

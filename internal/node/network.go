@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -69,6 +70,34 @@ func (n *Node) leaveProxyMode(ctx context.Context, config protocol.NodeConfig) e
 		n.log.Warn("kube-proxy may have left rules behind", "mode", was, "error", err, "output", string(bytes.TrimSpace(said)))
 	}
 	return ctx.Err()
+}
+
+var emptyEndpoint = regexp.MustCompile(`chain (endpoint-[\w./-]+) \{\s*\}`)
+
+// dropEmptyEndpoints deletes the nftables chains that the last kube-proxy had emptied, and
+// meant to delete later. Some versions, v1.33 and v1.34 among them, take a chain that exists
+// for a whole one, so an endpoint that came back would never be reached again.
+func (n *Node) dropEmptyEndpoints(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, time.Minute)
+	defer cancel()
+	nft := func(script string) ([]byte, error) {
+		cmd := exec.CommandContext(ctx, "/usr/bin/env", "PATH="+hostPath, "nft", "-f", "-")
+		cmd.Stdin = strings.NewReader(script)
+		return cmd.CombinedOutput()
+	}
+	for _, table := range []string{"ip kube-proxy", "ip6 kube-proxy"} {
+		rules, _ := nft("list table " + table + "\n") // at first there is none
+		var script strings.Builder
+		for _, chain := range emptyEndpoint.FindAllSubmatch(rules, -1) {
+			fmt.Fprintf(&script, "delete chain %s %s\n", table, chain[1])
+		}
+		if script.Len() == 0 {
+			continue
+		}
+		if said, err := nft(script.String()); err != nil { // no reason to leave Services with no kube-proxy
+			n.log.Warn("cannot delete kube-proxy's empty chains", "error", err, "output", string(bytes.TrimSpace(said)))
+		}
+	}
 }
 
 const forwarding6 = "net/ipv6/conf/all/forwarding"

@@ -41,6 +41,30 @@ func TestKubeProxysRulesAreRemovedOnlyBetweenModes(t *testing.T) {
 	}
 }
 
+func TestKubeProxyFindsNoEndpointChainThatWasEmptied(t *testing.T) {
+	testenv.NeedRoot(t)
+	r := startRig(t)
+	r.must(exec.Command("nft", `table ip kube-proxy {
+		chain endpoint-A7HWKF7W-default/kubernetes/tcp/https__10.0.0.2/6443 {}
+		chain endpoint-VURKJ34N-shop/web/tcp/http__10.42.0.8/80 { meta l4proto tcp counter; }
+		chain firewall-check {}
+	}
+	table ip6 kube-proxy {
+		chain endpoint-B7HWKF7W-shop/web/tcp/__fd00..8/80 {}
+	}`).Run())
+	t.Cleanup(func() { r.must(exec.Command("nft", "delete table ip kube-proxy; delete table ip6 kube-proxy").Run()) })
+	script := "#!/bin/sh\ncd " + r.dir + "\nnft list chains >found\necho $$ >>kube-proxy.pids\nread line <never\n"
+	config := r.config("other")
+	config.Programs[protocol.Proxy] = digest.FromString(script).String()
+	config.Processes = append(config.Processes, protocol.Process{Name: protocol.Proxy, Program: protocol.Proxy, Args: []string{"--proxy-mode=nftables"}})
+	r.configure(config)
+	r.must(r.PutBlob(config.Programs[protocol.Proxy], strings.NewReader(script)))
+	r.awaitRun(protocol.Proxy, 1)
+	if found := string(r.read(r.path("found"))); strings.Contains(found, "7HWKF7W") || !strings.Contains(found, "VURKJ34N") || !strings.Contains(found, "firewall-check") {
+		t.Errorf("it found:\n%s", found)
+	}
+}
+
 func TestIPv6ForwardingLeavesAHostItsRouters(t *testing.T) {
 	testenv.NeedRoot(t)
 	r := startRig(t)
