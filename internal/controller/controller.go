@@ -13,7 +13,6 @@ import (
 	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller"
-	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
@@ -58,9 +57,9 @@ func Index(ctx context.Context, m manager.Manager) error {
 }
 
 // Machines lists a Cluster's Machines by name.
-func Machines(ctx context.Context, reader client.Reader, cluster client.ObjectKey) ([]v1.Machine, error) {
+func Machines(ctx context.Context, reader client.Reader, cluster client.ObjectKey, options ...client.ListOption) ([]v1.Machine, error) {
 	var list v1.MachineList
-	err := reader.List(ctx, &list, client.InNamespace(cluster.Namespace), client.MatchingFields{v1.ClusterNameField: cluster.Name})
+	err := reader.List(ctx, &list, append(options, client.InNamespace(cluster.Namespace), client.MatchingFields{v1.ClusterNameField: cluster.Name})...)
 	slices.SortFunc(list.Items, func(a, b v1.Machine) int { return strings.Compare(a.Name, b.Name) })
 	return list.Items, err
 }
@@ -118,30 +117,4 @@ func ToTemplateUsers(cache client.Reader) handler.EventHandler {
 		}
 		return requests
 	})
-}
-
-// Hold adds finalizers to an object, unless it has them or is being deleted.
-func Hold(ctx context.Context, c client.Client, o client.Object, finalizers ...string) error {
-	return patch(ctx, c, o, func() {
-		for _, finalizer := range finalizers {
-			if o.GetDeletionTimestamp() == nil {
-				controllerutil.AddFinalizer(o, finalizer)
-			}
-		}
-	})
-}
-
-// LetGo removes a finalizer from an object, if it has it.
-func LetGo(ctx context.Context, c client.Client, o client.Object, finalizer string) error {
-	return client.IgnoreNotFound(patch(ctx, c, o, func() { controllerutil.RemoveFinalizer(o, finalizer) }))
-}
-
-// patch changes finalizers alone. An update would rewrite the spec as our Go
-// types spell it, and so count as a change to it.
-func patch(ctx context.Context, c client.Client, o client.Object, change func()) error {
-	before := o.DeepCopyObject().(client.Object)
-	if change(); slices.Equal(before.GetFinalizers(), o.GetFinalizers()) {
-		return nil
-	}
-	return c.Patch(ctx, o, client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{}))
 }

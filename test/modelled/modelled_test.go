@@ -4,6 +4,7 @@ package modelled
 
 import (
 	"bytes"
+	"errors"
 	"flag"
 	"fmt"
 	"log/slog"
@@ -53,6 +54,8 @@ type bed struct {
 
 func newBed(t *testing.T) *bed {
 	b := &bed{Site: rig.NewSite(t)}
+	// Controllers read the cache's own objects. With this the server panics if they change one.
+	b.Env = append(b.Env, "KUBE_CACHE_MUTATION_DETECTOR=true")
 	b.up(t)
 	var err error
 	b.server, err = Open(b.Home)
@@ -134,10 +137,24 @@ func TestTheServerRunsModelledClusters(t *testing.T) {
 	b.awaitReady(t, *spawned+1)
 	wantIn(t, b.Run(t, "kubectl", "one", "--", "get", "nodes", "-o", "jsonpath={.items[*].status.nodeInfo.kubeletVersion}"), 5, from)
 
+	t.Log("the store tracks a Machine's fields only once it has been applied")
+	managers := func() string {
+		return b.Run(t, "kubectl", "--", "get", "machines", "--show-managed-fields", "-o", "jsonpath={.items[*].metadata.managedFields[*].manager}")
+	}
+	testenv.Eventually(t, rig.Patience, "no managers", func() error {
+		if all := strings.TrimSpace(managers()); all != "" {
+			return errors.New(all)
+		}
+		return nil
+	})
+	b.Run(t, "kubectl", "--", "apply", "--server-side", "--field-manager=gitops", "-f",
+		b.File(t, "labelled.yaml", "{apiVersion: stockman.dev/v1, kind: Machine, metadata: {name: one-work-2, labels: {rack: a}}}"))
+
 	t.Log("an upgrade warns of a removed API, takes a snapshot, and drains the workers")
 	cluster.UseRemovedAPI(schema.GroupVersionResource{Group: "example.com", Version: "v1beta1", Resource: "widgets"}, "1.36")
 	b.Run(t, "upgrade", "one", "--to", to)
 	wantIn(t, b.Run(t, "get", "machines", "-o", "yaml"), 5, "kubernetesVersion: "+to)
+	wantIn(t, managers(), 1, "gitops")
 	testenv.Eventually(t, rig.Patience, "the events and the Snapshot", func() error {
 		all := b.Run(t, "kubectl", "--", "get", "events,snapshots")
 		for _, part := range []string{"widgets in example.com/v1beta1", "machine one-work-2: drain", "snapshot.stockman.dev/one-"} {

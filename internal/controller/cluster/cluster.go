@@ -161,7 +161,7 @@ func (c *Controller) Reconcile(ctx context.Context, request reconcile.Request) (
 func (c *Controller) reconcile(ctx context.Context, key client.ObjectKey) (reconcile.Result, error) {
 	w := &world{Controller: c, cluster: &v1.Cluster{}}
 	var err error
-	if w.machines, err = controller.Machines(ctx, c.cache, key); err != nil {
+	if w.machines, err = controller.Machines(ctx, c.cache, key, client.UnsafeDisableDeepCopy); err != nil {
 		return reconcile.Result{}, err
 	}
 	if w.operations, err = listOperations(ctx, c.cache, key); err != nil {
@@ -223,7 +223,7 @@ func (c *Controller) releaseStrays(ctx context.Context, machines []v1.Machine) e
 	var errs []error
 	for i := range machines {
 		if m := &machines[i]; m.DeletionTimestamp != nil {
-			errs = append(errs, controller.LetGo(ctx, c.cache, m, v1.FinalizerMember))
+			errs = append(errs, controller.LetGo(ctx, c.cache, m.DeepCopy(), v1.FinalizerMember))
 		}
 	}
 	return errors.Join(errs...)

@@ -22,7 +22,7 @@ import (
 type world struct {
 	*Controller
 	cluster *v1.Cluster
-	// machines are sorted by name.
+	// machines are sorted by name. Their maps and slices are the cache's own, so one is copied to be written.
 	machines   []v1.Machine
 	operations []v1.Operation
 	stored     *record.Stored

@@ -44,7 +44,7 @@ func (w *world) writeStatus(ctx context.Context, pass engine.Pass, brief bool, n
 		if !equality.Semantic.DeepEqual(status, m.Status) {
 			fails := meta.IsStatusConditionTrue(m.Status.Conditions, v1.ConditionReady) && meta.IsStatusConditionFalse(status.Conditions, v1.ConditionReady)
 			if m.Status = status; !brief || fails {
-				errs = append(errs, w.putStatus(ctx, m))
+				errs = append(errs, w.putStatus(ctx, m.DeepCopy()))
 			}
 		}
 	}

@@ -75,7 +75,7 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 		r.errands.abandon(request.NamespacedName)
 		return reconcile.Result{}, client.IgnoreNotFound(err)
 	}
-	if err := controller.Hold(ctx, r.cache, &m, v1.FinalizerMember, v1.FinalizerHost); err != nil {
+	if err := controller.HoldMachine(ctx, r.cache, &m); err != nil {
 		return controller.Result(err)
 	}
 	var problem error

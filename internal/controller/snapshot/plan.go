@@ -37,7 +37,7 @@ type member struct {
 
 // members leaves out workers, whose word on snapshots counts for nothing.
 func (c *Controller) members(ctx context.Context, cluster *v1.Cluster) (members []member, err error) {
-	machines, err := controller.Machines(ctx, c.cache, client.ObjectKeyFromObject(cluster))
+	machines, err := controller.Machines(ctx, c.cache, client.ObjectKeyFromObject(cluster), client.UnsafeDisableDeepCopy)
 	for _, machine := range machines {
 		if !machine.Spec.Roles.Has(v1.RoleEtcd) || machine.Released() {
 			continue
@@ -116,7 +116,7 @@ func (c *Controller) send(ctx context.Context, cluster *v1.Cluster) error {
 	} else if plan.Bucket != nil {
 		plan.Bucket.Retention = cmp.Or(int(spec.S3.Retention), plan.Retention)
 	}
-	machines, err := controller.Machines(ctx, c.cache, client.ObjectKeyFromObject(cluster))
+	machines, err := controller.Machines(ctx, c.cache, client.ObjectKeyFromObject(cluster), client.UnsafeDisableDeepCopy)
 	if err != nil {
 		return err
 	}
