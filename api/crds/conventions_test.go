@@ -152,6 +152,12 @@ func TestKindsFollowTheConventions(t *testing.T) {
 		if conditions, has := known[names.Kind+".status.conditions"]; has && (!slices.Equal(conditions.XListMapKeys, []string{"type"}) || version.Subresources.Status == nil) {
 			t.Errorf("%s needs its conditions keyed by type, and a status subresource", names.Kind)
 		}
+		// Flux takes an object with no status for a healthy one. A Release is of use without any.
+		if _, has := known[names.Kind+".status.observedGeneration"]; has && names.Kind != "Release" {
+			if unseen := known[names.Kind+".status"].Default; unseen == nil || string(unseen.Raw) != `{"observedGeneration":-1}` {
+				t.Errorf("%s's status does not start with an observedGeneration of -1", names.Kind)
+			}
+		}
 
 		columns := version.AdditionalPrinterColumns
 		if len(columns) == 0 || columns[len(columns)-1].Name != "Age" {

@@ -488,6 +488,8 @@ spec:
               rule: '(has(self.manifests) ? 1 : 0) + (has(self.chart) ? 1 : 0) + (has(self.preset)
                 ? 1 : 0) == 1'
           status:
+            default:
+              observedGeneration: -1
             description: Status says how it stands in the clusters.
             properties:
               clusters:

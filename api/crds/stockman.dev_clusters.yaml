@@ -6828,6 +6828,8 @@ spec:
                 has(oldSelf.eks) && has(self.aks) == has(oldSelf.aks) && has(self.gke)
                 == has(oldSelf.gke) && has(self.oke) == has(oldSelf.oke)
           status:
+            default:
+              observedGeneration: -1
             description: Status is the cluster that runs.
             properties:
               addons:

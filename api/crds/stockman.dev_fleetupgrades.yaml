@@ -306,6 +306,8 @@ spec:
             - kubernetesVersion
             type: object
           status:
+            default:
+              observedGeneration: -1
             description: Status is how it has gone.
             properties:
               conditions:

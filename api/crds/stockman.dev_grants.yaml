@@ -160,6 +160,8 @@ spec:
             - message: needs exactly one of clusterName and clusterSelector
               rule: has(self.clusterName) != has(self.clusterSelector)
           status:
+            default:
+              observedGeneration: -1
             description: Status says what each cluster has been seen to hold.
             properties:
               clusters:

@@ -427,6 +427,8 @@ spec:
               rule: '(has(self.nodeName) ? self.nodeName : "") == (has(oldSelf.nodeName)
                 ? oldSelf.nodeName : "")'
           status:
+            default:
+              observedGeneration: -1
             description: Status is the machine that runs.
             properties:
               address:

@@ -167,6 +167,8 @@ spec:
                 or follow: true'
               rule: has(self.revisionName) != (has(self.follow) && self.follow)
           status:
+            default:
+              observedGeneration: -1
             description: Status says what has been made of that.
             properties:
               conditions:

@@ -22,6 +22,7 @@ type Cluster struct {
 	// Spec is the cluster that you want.
 	Spec ClusterSpec `json:"spec"`
 	// Status is the cluster that runs.
+	// +kubebuilder:default={observedGeneration: -1}
 	// +optional
 	Status ClusterStatus `json:"status,omitzero"`
 }
