@@ -36,6 +36,8 @@ func TestArgoCDHealthChecks(t *testing.T) {
 		{registered + "status: {state: Active, conditions: [{type: Ready, status: 'True'}]}", "Healthy: "},
 		{registered + "status: {state: Inactive, lastAgentConnectTime: noon}", "Degraded: Its agent has not connected since noon."},
 		{registered + "status: {state: Failed, rancherRegistration: {message: refused}}", "Degraded: refused"},
+		{"apiVersion: stockman.dev/v1, kind: Grant, status: {observedGeneration: -1}", "Progressing: "},
+		{"apiVersion: stockman.dev/v1, kind: FleetUpgrade, status: {conditions: [{type: Stalled, status: 'True', message: halted}]}", "Degraded: halted"},
 		{operation, "Progressing: "},
 		{operation + "status: {phase: Succeeded}", "Healthy: "},
 		{operation + "status: {phase: Failed, message: no bucket}", "Degraded: no bucket"},

@@ -41,6 +41,8 @@ data:
   resource.customizations.health.stockman.dev_Machine: *health
   resource.customizations.health.stockman.dev_TemplatedCluster: *health
   resource.customizations.health.stockman.dev_Addon: *health
+  resource.customizations.health.stockman.dev_Grant: *health
+  resource.customizations.health.stockman.dev_FleetUpgrade: *health
   resource.customizations.health.stockman.dev_Operation: *health
   resource.customizations.health.rke.cattle.io_RKEControlPlane: *health
   resource.customizations.health.provisioning.cattle.io_Cluster: *health

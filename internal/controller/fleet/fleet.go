@@ -113,6 +113,7 @@ func (r *Controller) choose(ctx context.Context, u *v1.FleetUpgrade) error {
 	if u.Status, err = waves.Choose(u, waves.Fleet{Clusters: clusters.Items, Upgrades: upgrades.Items, Releases: releases.Items}); err != nil {
 		return reconcile.TerminalError(err)
 	}
+	u.Status.ObservedGeneration = -1 // no condition speaks of the spec yet, and to Flux none at all is health
 	return r.cache.Status().Update(ctx, u)
 }
 
