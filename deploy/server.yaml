@@ -9,7 +9,7 @@
 #release-mirror: https://mirror.example.com/kubernetes
 #ssh-agent: /run/stockman/ssh-agent.sock
 #cloud-identity: infra
-#local-machines: false
+#allow-local-machines: false
 #nat: false
 #register-cluster-api: true
 #disable-dialects: capi,rancher

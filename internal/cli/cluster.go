@@ -93,7 +93,7 @@ func (a *app) pause(on bool) *cobra.Command {
 
 func (a *app) image() *cobra.Command {
 	cmd := &cobra.Command{
-		Use: "load NAME TARBALL", Short: "Put an image on every node of a cluster, and on those added later",
+		Use: "load CLUSTER TARBALL", Short: "Put an image on every node of a cluster, and on those added later",
 		Args: arguments(2, 2), ValidArgsFunction: a.completeNames("clusters"),
 		Long: `Put the images in an archive, as "docker save" writes it, on every node of a
 cluster, and on those added later. Give pods a tag other than latest, or

@@ -35,8 +35,8 @@ func (a *app) addGrantFlags(cmd *cobra.Command) *grantFlags {
 	flags.StringVar(&f.user, "user", "", "a user, such as corp:ann@example.com")
 	flags.StringVar(&f.group, "group", "", "a group, such as corp:developers")
 	flags.StringVar(&f.role, "role", "", "view, edit or admin")
-	flags.StringVarP(&f.selector, "selector", "l", "", "in place of NAME, the clusters whose labels match")
-	flags.BoolVar(&f.all, "all-clusters", false, "in place of NAME, a selector that picks every cluster of the namespace")
+	flags.StringVarP(&f.selector, "selector", "l", "", "in place of CLUSTER, the clusters whose labels match")
+	flags.BoolVar(&f.all, "all-clusters", false, "in place of CLUSTER, a selector that picks every cluster of the namespace")
 	flags.StringSliceVar(&f.namespaces, "target-namespaces", nil, "only these namespaces of each cluster")
 	cmd.MarkFlagsMutuallyExclusive("user", "group")
 	cmd.MarkFlagsMutuallyExclusive("selector", "all-clusters")
@@ -110,7 +110,7 @@ func summary(spec v1.GrantSpec) string {
 
 func (a *app) accessGrant() *cobra.Command {
 	cmd := &cobra.Command{
-		Use: "grant [NAME] --user USER | --group GROUP --role ROLE", Short: "Give a role in a cluster, or in those that a selector picks",
+		Use: "grant [CLUSTER] --user USER | --group GROUP --role ROLE", Short: "Give a role in a cluster, or in those that a selector picks",
 		Long: `Give a user or a group view, edit or admin in a cluster, or in those that a
 selector picks now and later. Grants add up, and you can give only what you hold.
 A cluster that is away is named, and catches up when it is back.`,
@@ -172,7 +172,7 @@ func (a *app) awaitGrant(ctx context.Context, c *client.Client, g *v1.Grant) err
 
 func (a *app) accessRevoke() *cobra.Command {
 	cmd := &cobra.Command{
-		Use: "revoke [NAME] --user USER | --group GROUP", Short: "Withdraw roles, and end what they have open",
+		Use: "revoke [CLUSTER] --user USER | --group GROUP", Short: "Withdraw roles, and end what they have open",
 		Long: `Withdraw a user's or a group's grants: all in the namespace, or those that the
 cluster's name and the other flags match. The gateway follows at once, even if a
 cluster is away. What a user has through a group stays.`,
@@ -226,7 +226,7 @@ func (a *app) revoke(ctx context.Context, c *client.Client, filter v1.GrantSpec,
 
 func (a *app) accessList() *cobra.Command {
 	cmd := &cobra.Command{
-		Use: "list [NAME]", Short: "List grants, or those that reach a cluster, and how they stand",
+		Use: "list [CLUSTER]", Short: "List grants, or those that reach a cluster, and how they stand",
 		Example: "  stockman access list\n  stockman access list prod\n  stockman access list --user corp:ann@example.com -A",
 	}
 	f, everywhere := a.addGrantFlags(cmd), cmd.Flags().BoolP("all-namespaces", "A", false, "those of every namespace")

@@ -68,15 +68,17 @@ version, unless one is given. It signs in as "docker login" has set up.`,
 
 func (a *app) imageSave() *cobra.Command {
 	cmd := &cobra.Command{
-		Use: "save FILE", Short: "Build the cluster agent's image, and write it to a file", Args: arguments(1, 1),
+		Use: "save -o FILE", Short: "Build the cluster agent's image, and write it to a file", Args: arguments(0, 0),
 		Long: `Build the image of imported clusters' agent from the stockman-agent beside this
 program, and write it as "docker save" would, for loading onto nodes that have no
-registry. A FILE of - is standard output.`,
-		Example: "  stockman image save agent.tar\n  stockman image save - | ssh node-1 sudo ctr -n k8s.io images import -",
+registry.`,
+		Example: "  stockman image save -o agent.tar\n  stockman image save -o - | ssh node-1 sudo ctr -n k8s.io images import -",
 	}
 	name := cmd.Flags().String("name", agentpod.DefaultImage, "the image's name; with no tag, that is Stockman's version")
 	arch := cmd.Flags().String("arch", runtime.GOARCH, "the nodes' architecture: amd64 or arm64")
-	cmd.RunE = func(_ *cobra.Command, args []string) error {
+	path := outputFile(cmd, true, "the `file` to write; - is standard output")
+	required(cmd, "output-file")
+	cmd.RunE = func(*cobra.Command, []string) error {
 		tagged, err := agentImage(*name)
 		if err != nil {
 			return err
@@ -91,20 +93,20 @@ registry. A FILE of - is standard output.`,
 			buffered := bufio.NewWriter(to)
 			return errors.Join(image.Write(buffered, image.Image{Name: tagged, Program: program}), buffered.Flush())
 		}
-		if args[0] == "-" {
+		if *path == "-" {
 			if _, ok := terminal(a.out); ok {
 				return errors.New("an archive is not for a terminal: name a file, or pipe it")
 			}
 			return write(a.out)
 		}
-		file, err := os.Create(args[0])
+		file, err := os.Create(*path)
 		if err != nil {
 			return err
 		}
 		if err := errors.Join(write(file), file.Close()); err != nil {
-			return fmt.Errorf("%s is not whole: %w", args[0], err)
+			return fmt.Errorf("%s is not whole: %w", *path, err)
 		}
-		fmt.Fprintf(a.out, "Saved %s, for %s, in %s.\n", tagged, *arch, args[0])
+		fmt.Fprintf(a.out, "Saved %s, for %s, in %s.\n", tagged, *arch, *path)
 		return nil
 	}
 	return cmd

@@ -20,13 +20,13 @@ func (a *app) snapshot() *cobra.Command {
 
 func (a *app) createSnapshot() *cobra.Command {
 	return a.starting(v1.OperationSnapshot, &cobra.Command{
-		Use: "create NAME", Short: "Take a snapshot of a cluster now", Example: "  stockman snapshot create demo",
+		Use: "create CLUSTER", Short: "Take a snapshot of a cluster now", Example: "  stockman snapshot create demo",
 	})
 }
 
 func (a *app) verifySnapshot() *cobra.Command {
 	cmd := &cobra.Command{
-		Use: "verify NAME", Short: "Open each stored copy of a snapshot, and try it in a scratch etcd",
+		Use: "verify CLUSTER", Short: "Open each stored copy of a snapshot, and try it in a scratch etcd",
 		Args: arguments(1, 1), ValidArgsFunction: a.completeNames("clusters"),
 		Long: `Open each stored copy of a cluster's snapshot on the server, and start a scratch
 etcd from it. The cluster is not touched.`,

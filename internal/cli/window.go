@@ -19,7 +19,7 @@ func (a *app) window() *cobra.Command {
 
 func (a *app) windowOpen() *cobra.Command {
 	cmd := &cobra.Command{
-		Use: "open NAME", Short: "Open a cluster's maintenance window now, and wait for the work that it held back",
+		Use: "open CLUSTER", Short: "Open a cluster's maintenance window now, and wait for the work that it held back",
 		Args: arguments(1, 1), ValidArgsFunction: a.completeNames("clusters"), Example: "  stockman window open demo --lifetime 2h",
 	}
 	lifetime, w := cmd.Flags().Duration("lifetime", 4*time.Hour, "how long it stays open"), a.addWaitFlag(cmd)
@@ -45,7 +45,7 @@ func (a *app) windowOpen() *cobra.Command {
 
 func (a *app) windowClose() *cobra.Command {
 	return &cobra.Command{
-		Use: "close NAME", Short: "Take back an opening of a cluster's maintenance window",
+		Use: "close CLUSTER", Short: "Take back an opening of a cluster's maintenance window",
 		Long: "Take back \"stockman window open\". The schedule's own windows still open; to stop work\ninside one, use \"stockman pause\".",
 		Args: arguments(1, 1), ValidArgsFunction: a.completeNames("clusters"), Example: "  stockman window close demo",
 		RunE: a.connected(func(ctx context.Context, c *client.Client, args []string) error {

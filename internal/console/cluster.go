@@ -232,7 +232,7 @@ func (c *clusterView) Command(verb string) string {
 }
 
 func grantCommand(v *web.Visit) string {
-	return "stockman access grant NAME --role view --user " + shell.Word(v.User.Name)
+	return "stockman access grant CLUSTER --role view --user " + shell.Word(v.User.Name)
 }
 
 // Window describes the cluster's maintenance windows, if it has any.

@@ -35,7 +35,7 @@ func (i Image) WriteLayout(dir string) error {
 	image, err := mutate.ConfigFile(mutate.ConfigMediaType(mutate.MediaType(empty.Image, types.OCIManifestSchema1), types.OCIConfigJSON), &oci.ConfigFile{
 		OS: "linux", Architecture: i.Arch, RootFS: oci.RootFS{Type: "layers"},
 		Config: oci.Config{
-			Entrypoint: []string{"/usr/bin/stockman"}, Cmd: []string{"server", "--listen=:7443", "--local-machines=false"},
+			Entrypoint: []string{"/usr/bin/stockman"}, Cmd: []string{"server", "--listen=:7443", "--allow-local-machines=false"},
 			User: "65532:65532", Env: []string{"PATH=/usr/bin", "HOME=/tmp", "STOCKMAN_HOME=/var/lib/stockman"},
 			ExposedPorts: map[string]struct{}{"7443/tcp": {}}, Volumes: map[string]struct{}{"/var/lib/stockman": {}},
 			Labels: map[string]string{spec.AnnotationTitle: "Stockman", spec.AnnotationVersion: i.Version, spec.AnnotationLicenses: "Apache-2.0"},

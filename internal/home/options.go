@@ -32,7 +32,7 @@ var Options = []Option{
 	{"release-mirror", "a `URL` that stands in for Kubernetes' download site", func(s *Settings) any { return &s.ReleaseMirror }, cleanMirror},
 	{"ssh-agent", "the `socket` of an SSH agent that pools may sign in with", func(s *Settings) any { return &s.SSHAgent }, cleanPath},
 	{"cloud-identity", "the `namespaces` that may use the server's own identity in a cloud, with commas between; NAMESPACE=ROLE allows only that role", func(s *Settings) any { return &s.CloudIdentity }, cleanCloudIdentity},
-	{"local-machines", "allow local machines on this host", func(s *Settings) any { return &s.LocalMachines }, nil},
+	{"allow-local-machines", "allow local machines on this host", func(s *Settings) any { return &s.LocalMachines }, nil},
 	{"nat", "let local machines reach outside", func(s *Settings) any { return &s.NAT }, nil},
 	{"disable-dialects", "the `names` of dialects to switch off, with commas between", func(s *Settings) any { return &s.DisabledDialects }, cleanDialects},
 	{"register-cluster-api", "give every Cluster API Cluster a VerrazzanoManagedCluster", func(s *Settings) any { return &s.RegisterClusterAPI }, nil},

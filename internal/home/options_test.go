@@ -31,8 +31,8 @@ func TestFlagsWinOverAFileThatIsReadAtEachStart(t *testing.T) {
 			t.Fatalf("after %v the settings are %q, want %q", flags, got, want)
 		}
 	}
-	start(map[string]string{"local-machines": "false"}, "--local-machines=false")
-	start(nil, "--local-machines=false")
+	start(map[string]string{"allow-local-machines": "false"}, "--allow-local-machines=false")
+	start(nil, "--allow-local-machines=false")
 
 	writeConfig(t, path, "\ufeff# ours\r\nlisten: :8443\r\nurl: https://Fleet.example/\r\nssh-agent: my agent\r\nnat: false\r\n")
 	start(map[string]string{"config": path, "listen": "127.0.0.1:9443"},

@@ -43,7 +43,7 @@ func (l *localMachines) open(ctx context.Context) (string, error) {
 		if l.settings.IsReplica() {
 			return "", errors.New("this server makes no local machines, because it runs as replicas on an existing cluster; give the pool another source")
 		} else if !l.settings.LocalMachines {
-			return "", errors.New("this server makes no local machines, because it was started with --local-machines=false")
+			return "", errors.New("this server makes no local machines, because it was started with --allow-local-machines=false")
 		}
 		if err := local.Check(); err != nil {
 			return "", err

@@ -163,7 +163,7 @@ func TestThePackages(t *testing.T) {
 		test -s /var/lib/stockman/store/record.json`)
 		contains(t, node.Run(t, "pgrep -a kube"), "kubelet", "kube-apiserver")
 	}
-	configure := fmt.Sprintf(`printf 'listen: %s:7443\nlocal-machines: false\n' >>/etc/stockman/server.yaml; systemctl enable --now stockman`, server.Address)
+	configure := fmt.Sprintf(`printf 'listen: %s:7443\nallow-local-machines: false\n' >>/etc/stockman/server.yaml; systemctl enable --now stockman`, server.Address)
 
 	step(t, "the .deb installs, and starts nothing", func(t *testing.T) {
 		server.Run(t, "dpkg -i /root/stockman.deb")

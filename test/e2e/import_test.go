@@ -81,10 +81,10 @@ func startTarget(t *testing.T, serve func(i *importedCluster, flags ...string)) 
 		t.Cleanup(func() { rig.Must(t, netlink.AddrDel(loopback, address)) })
 	}
 	image := filepath.Join(i.User, "agent.tar")
-	contains(t, i.Run(t, "image", "save", image), agentpod.DefaultImage)
+	contains(t, i.Run(t, "image", "save", "-o", image), agentpod.DefaultImage)
 	maker.Run(t, "up", "-f", maker.File(t, "made.yaml", madeCluster), "--no-wait")
 	maker.Run(t, "image", "load", "made", image, "--no-wait")
-	serve(i, "--listen", "0.0.0.0:"+importerPort, "--url", importerURL, "--local-machines=false")
+	serve(i, "--listen", "0.0.0.0:"+importerPort, "--url", importerURL, "--allow-local-machines=false")
 	maker.Run(t, "up")
 	i.target = connect(t, maker, "made")
 	t.Cleanup(func() {
@@ -250,7 +250,7 @@ func TestImport(t *testing.T) {
 			"import other --server-url http://server": "https://HOST",
 			"import other --target-kubeconfig none":   "no such file",
 			"import shop --read-only":                 "cannot be changed",
-			"image save - --arch mips":                "amd64 or arm64",
+			"image save -o - --arch mips":             "amd64 or arm64",
 			"image push a/Agent":                      "cannot name an image",
 		} {
 			refusedWith(t, cause)(i.Try(t, strings.Fields(command)...))

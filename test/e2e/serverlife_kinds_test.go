@@ -25,7 +25,7 @@ func TestEveryDialectIsRestored(t *testing.T) {
 	network := rig.NewNetwork(t)
 	first, second := rig.NewSite(t), rig.NewSite(t)
 	folder, key := t.TempDir(), filepath.Join(first.User, "server.key")
-	first.Serve(t, network, "--local-machines=false", "--backup-to", folder, "--backup-recipients", strings.TrimSpace(first.Run(t, "server", "backup-key", "-o", key)))
+	first.Serve(t, network, "--allow-local-machines=false", "--backup-to", folder, "--backup-recipients", strings.TrimSpace(first.Run(t, "server", "backup-key", "-o", key)))
 	first.Run(t, "kubectl", "--", "apply", "-f", rig.Path("examples", "verrazzano.yaml"))
 	for _, example := range []string{"crossplane-imported", "rke-control-plane", "template", "rancher", "fleet-upgrade"} {
 		first.Run(t, "kubectl", "--", "create", "namespace", example)

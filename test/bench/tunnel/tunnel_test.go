@@ -126,7 +126,7 @@ func BenchmarkThroughput(b *testing.B) {
 				them.measure(b, t, peer, streams, each)
 				us.measure(b, t, stockman, streams, each)
 			}
-			what := fmt.Sprintf("The tunnel %s a cluster with %d streams, beside remotedialer", []string{"from", "to"}[i], streams)
+			what := fmt.Sprintf("The tunnel %s a cluster, %d at once, beside remotedialer", []string{"from", "to"}[i], streams)
 			result.Add(b, what, fmt.Sprintf("%.0f MB/s", median(us.clock)), fmt.Sprintf("%.0f MB/s", median(them.clock)), median(us.clock)/median(them.clock), "x", result.AtLeast(1.5))
 			fmt.Printf("  by processor time: %.2fx\n", median(us.processor)/median(them.processor))
 		}
