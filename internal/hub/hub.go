@@ -170,12 +170,21 @@ func (h *Hub) listen(m *machine, agent *Agent, conn net.Conn) (err error) {
 		return err
 	}
 	defer body.Close()
-	lines := bufio.NewScanner(body)
-	lines.Buffer(nil, maxReport)
-	for lines.Scan() && m.reports.Wait(agent.ctx) == nil {
+	// A Scanner would keep a buffer as large as a report, for each idle tunnel.
+	limited := &io.LimitedReader{R: body}
+	for lines := bufio.NewReaderSize(limited, 512); ; {
+		limited.N = maxReport
+		line, err := lines.ReadBytes('\n')
+		if err != nil && limited.N == 0 {
+			return errors.New("a report is too long")
+		} else if err != nil {
+			return err
+		} else if err := m.reports.Wait(agent.ctx); err != nil {
+			return err
+		}
 		var report protocol.Report
-		if err := json.Unmarshal(lines.Bytes(), &report); err != nil {
-			return cmp.Or(lines.Err(), fmt.Errorf("a bad report: %w", err))
+		if err := json.Unmarshal(line, &report); err != nil {
+			return fmt.Errorf("a bad report: %w", err)
 		}
 		if agent.take(&report); silence.Stop() {
 			if report.Imported != nil {
@@ -185,7 +194,6 @@ func (h *Hub) listen(m *machine, agent *Agent, conn net.Conn) (err error) {
 		}
 		agent.changed()
 	}
-	return cmp.Or(lines.Err(), io.EOF)
 }
 
 func (h *Hub) join(id string, agent *Agent) *machine {

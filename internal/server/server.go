@@ -63,7 +63,7 @@ import (
 
 // collectSooner is the percentage by which the heap may grow between collections. Most of a
 // fleet's is tunnels and cached objects, which last, so Go's 100 would waste as much again.
-const collectSooner = 50
+const collectSooner = 40
 
 // Run runs a server until ctx ends, and then stops its store, if that is embedded.
 // Local machines, like any others, run on without it.

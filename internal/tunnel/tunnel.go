@@ -46,12 +46,16 @@ const MaxStreams = 2000
 // streamWindow is the most bytes that wait for one stream's reader.
 const streamWindow = 512 << 10
 
-// settings make both ends ping a link that has been silent, and drop it if that
-// goes unanswered. The connection's window has room for every stream's, so those
-// whose readers are stuck never hold up another.
-func settings() *http.HTTP2Config {
+// Each end pings a link that has been silent for so long, and drops it at silenceLimit. The
+// server is the later, so that on a sound link it only answers, which costs it less.
+const agentPings, serverPings, silenceLimit = 15 * time.Second, 18 * time.Second, 30 * time.Second
+
+// settings give the connection's window room for every stream's, so those whose readers are
+// stuck never hold up another.
+func settings(pings time.Duration) *http.HTTP2Config {
 	return &http.HTTP2Config{
-		SendPingTimeout: 15 * time.Second, PingTimeout: 15 * time.Second, WriteByteTimeout: 30 * time.Second,
+		SendPingTimeout: pings, PingTimeout: silenceLimit - pings, WriteByteTimeout: silenceLimit,
+		MaxEncoderHeaderTableSize: 1, // none: it would be 3 KB a tunnel, to shorten a few small headers
 		MaxConcurrentStreams: MaxStreams, MaxReadFrameSize: 64 << 10,
 		MaxReceiveBufferPerStream: streamWindow, MaxReceiveBufferPerConnection: MaxStreams * streamWindow,
 	}
@@ -178,7 +182,7 @@ func protocols() *http.Protocols {
 // Call makes the server's end of a tunnel.
 func Call(ctx context.Context, conn net.Conn) (*http.ClientConn, error) {
 	transport := &http.Transport{
-		Protocols: protocols(), HTTP2: settings(), DisableCompression: true, MaxResponseHeaderBytes: 16 << 10,
+		Protocols: protocols(), HTTP2: settings(serverPings), DisableCompression: true, MaxResponseHeaderBytes: 16 << 10,
 		DialContext: func(context.Context, string, string) (net.Conn, error) { return &closer{whole(conn), func() {}}, nil },
 	}
 	return transport.NewClientConn(ctx, "http", "agent:80")
@@ -188,7 +192,7 @@ func Call(ctx context.Context, conn net.Conn) (*http.ClientConn, error) {
 func Answer(ctx context.Context, conn net.Conn, handler http.Handler) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	server := &http.Server{Handler: handler, Protocols: protocols(), HTTP2: settings(), ReadHeaderTimeout: HandshakeTimeout}
+	server := &http.Server{Handler: handler, Protocols: protocols(), HTTP2: settings(agentPings), ReadHeaderTimeout: HandshakeTimeout}
 	_ = server.Serve(&oneConn{ctx: ctx, conn: &closer{whole(conn), cancel}}) // its error is ctx's
 	_ = server.Close()
 }
