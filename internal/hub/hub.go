@@ -27,7 +27,8 @@ import (
 const grace = 45 * time.Second
 
 // gracePerAgent is added for each that connects meanwhile, since a large fleet has to queue.
-const gracePerAgent = 20 * time.Millisecond
+// No more than grace is ever left.
+const gracePerAgent = 100 * time.Millisecond
 
 // maxReport is the most bytes in one report.
 const maxReport = 256 << 10
@@ -226,8 +227,8 @@ func (h *Hub) attach(m *machine, agent *Agent) {
 		other.end(errReplaced)
 		return true
 	})
-	if !m.seen && time.Now().Before(h.graceEnds) {
-		h.graceEnds = h.graceEnds.Add(gracePerAgent)
+	if left := time.Until(h.graceEnds); !m.seen && left > 0 {
+		h.graceEnds = h.graceEnds.Add(min(gracePerAgent, grace-left))
 	}
 	m.up, m.joining, m.seen = agent, nil, true
 }

@@ -106,19 +106,19 @@ func TestUnheardMachineIsUnknownAtFirst(t *testing.T) {
 }
 
 func TestEachArrivalGivesTheRestLonger(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		h := New()
-		connect(t, h, healthy, hang)
-		for _, step := range []struct {
-			after time.Duration
-			want  engine.Link
-		}{{grace, engine.LinkUnknown}, {gracePerAgent, engine.LinkDown}} {
-			time.Sleep(step.after)
-			if got, _ := h.Lookup("another"); got != step.want {
-				t.Errorf("after %s more the link is %v, want %v", step.after, got, step.want)
+	for arrives, lasts := range map[time.Duration]time.Duration{0: grace, gracePerAgent / 2: grace + gracePerAgent/2, time.Second: grace + gracePerAgent} {
+		synctest.Test(t, func(t *testing.T) {
+			h := New()
+			time.Sleep(arrives)
+			connect(t, h, healthy, hang)
+			time.Sleep(lasts - arrives - 1)
+			before, _ := h.Lookup("another")
+			time.Sleep(1)
+			if after, _ := h.Lookup("another"); before != engine.LinkUnknown || after != engine.LinkDown {
+				t.Errorf("with an arrival at %s, the link goes from %v to %v at %s", arrives, before, after, lasts)
 			}
-		}
-	})
+		})
+	}
 }
 
 func TestADialerOutlastsATunnel(t *testing.T) {

@@ -186,6 +186,9 @@ func (c *Controller) reconcile(ctx context.Context, key client.ObjectKey) (recon
 	}
 
 	now := time.Now()
+	if c.pace.busy(now) && w.onlyUnheard() { // passes over a whole fleet would starve the agents that they wait for
+		return reconcile.Result{RequeueAfter: waitingEvery}, errPutOff
+	}
 	pass, err := c.loops.step(ctx, now, w)
 	if apierrors.IsConflict(err) { // another writer has the record, so this pass saw nothing true
 		return reconcile.Result{}, err
