@@ -27,6 +27,8 @@ type Webhook struct {
 	// Reader must not be cached, so that the Webhook can serve before caches
 	// have synced and sees an object that was made a moment ago.
 	Reader client.Reader
+	// NodeNames, if set, spares the Reader a search of every Machine for each new one.
+	NodeNames *NodeNames
 	// Reviewer says whether a change's maker may use what it refers to.
 	Reviewer Reviewer
 	// Dialects are those that are switched on.
@@ -196,35 +198,6 @@ func (w Webhook) checkUpdate(ctx context.Context, obj, old metav1.Object) (Repor
 	report.warnOfNewLaunches(cluster, oldCluster)
 	err := w.checkVersionKept(ctx, &report, cluster.Spec.KubernetesVersion, oldCluster)
 	return report, err
-}
-
-// checkNodeNameFree counts Machines that are being deleted, since their Nodes
-// may still exist. Two creations at the same moment can both pass.
-func (w Webhook) checkNodeNameFree(ctx context.Context, r *Report, m *v1.Machine) error {
-	var machines v1.MachineList
-	err := w.Reader.List(ctx, &machines, client.InNamespace(m.Namespace), client.MatchingFields{v1.ClusterNameField: m.Spec.ClusterName, "spec.nodeName": m.NodeName()})
-	if err == nil && m.NodeName() != m.Name && isName(m.NodeName()) { // one with no nodeName goes by its own
-		machines.Items = append(machines.Items, v1.Machine{})
-		err = w.Reader.Get(ctx, client.ObjectKey{Namespace: m.Namespace, Name: m.NodeName()}, &machines.Items[len(machines.Items)-1])
-	}
-	if err != nil && !notServed(err) {
-		return fmt.Errorf("reading the machines of cluster %s: %w", m.Spec.ClusterName, err)
-	}
-	for i := range machines.Items {
-		// A Machine of the same name gets the store's own AlreadyExists.
-		if other := &machines.Items[i]; other.Name != m.Name && other.Spec.ClusterName == m.Spec.ClusterName && other.NodeName() == m.NodeName() {
-			r.Errors = append(r.Errors, NodeNameTaken(m, other.Name))
-			break
-		}
-	}
-	return nil
-}
-
-// NodeNameTaken is the error for a Machine whose Node would have the same name
-// as that of another Machine of its cluster.
-func NodeNameTaken(m *v1.Machine, other string) Finding {
-	return Finding{specPath.Child("nodeName").String(),
-		fmt.Sprintf("machine %s of cluster %s already has the node name %s; set another nodeName", other, m.Spec.ClusterName, brief(m.NodeName()))}
 }
 
 // notServed reports whether a list failed only because its kind is not installed.

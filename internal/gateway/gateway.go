@@ -23,6 +23,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "stockman.dev/stockman/api/v1"
+	"stockman.dev/stockman/internal/admission"
 	"stockman.dev/stockman/internal/audit"
 	"stockman.dev/stockman/internal/blob"
 	"stockman.dev/stockman/internal/dialect"
@@ -41,6 +42,8 @@ type Gateway struct {
 	Store client.Client
 	// Cache is the controllers'. Without enrol.Index, every agent has a stranger's limits.
 	Cache client.Reader
+	// NodeNames may be set if this is the only gateway of its store.
+	NodeNames *admission.NodeNames
 	// Guard decides users' requests, and Audit records them.
 	Guard *auth.Guard
 	Audit *audit.Log

@@ -25,7 +25,9 @@ func (g *Gateway) ConversionPath() string { return g.WebhookPath() + "/convert" 
 // and Convert, so a replica that does not lead can serve it.
 func (g *Gateway) Webhooks() http.Handler {
 	mux := http.NewServeMux()
-	mux.Handle("POST "+g.WebhookPath(), admission.Webhook{Reader: g.Store, Reviewer: g.Store, Dialects: g.Dialects, OnExistingCluster: g.Settings.IsReplica()})
+	mux.Handle("POST "+g.WebhookPath(), admission.Webhook{
+		Reader: g.Store, NodeNames: g.NodeNames, Reviewer: g.Store, Dialects: g.Dialects, OnExistingCluster: g.Settings.IsReplica(),
+	})
 	if g.Convert != nil {
 		mux.Handle("POST "+g.ConversionPath(), g.Convert)
 	}

@@ -225,6 +225,9 @@ func (s *server) run(ctx context.Context, listeners []net.Listener) error {
 		Changed: clusters.Changed, Ready: clusters.Settled, AgentLog: machines.agentLog, Log: s.log,
 		Guard: auth.NewGuard(direct), Audit: trail, Fleet: fleet, Life: s.life.Number,
 	}
+	if !s.settings.IsReplica() {
+		gw.NodeNames = admission.NewNodeNames(m.GetCache())
+	}
 	if err := errors.Join(controller.Index(ctx, m), clusters.Add(m), pool.Add(m), s.addSnapshots(ctx, m, gw, clusters),
 		fetcher.Add(m, fetcher.Options{Blobs: s.shared.Blobs(), BuiltIn: s.builtIn, Mirror: s.settings.ReleaseMirror}),
 		oci.Add(m, oci.Options{CA: ca, Settings: s.settings}),

@@ -56,7 +56,7 @@ func settings(pings time.Duration) *http.HTTP2Config {
 	return &http.HTTP2Config{
 		SendPingTimeout: pings, PingTimeout: silenceLimit - pings, WriteByteTimeout: silenceLimit,
 		MaxEncoderHeaderTableSize: 1, // none: it would be 3 KB a tunnel, to shorten a few small headers
-		MaxConcurrentStreams: MaxStreams, MaxReadFrameSize: 64 << 10,
+		MaxConcurrentStreams:      MaxStreams, MaxReadFrameSize: 64 << 10,
 		MaxReceiveBufferPerStream: streamWindow, MaxReceiveBufferPerConnection: MaxStreams * streamWindow,
 	}
 }

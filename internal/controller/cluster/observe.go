@@ -175,7 +175,9 @@ func (w *world) onlyUnheard() bool {
 	c := w.cluster
 	return c.DeletionTimestamp == nil && c.Status.ObservedGeneration == c.Generation && meta.IsStatusConditionTrue(c.Status.Conditions, v1.ConditionReady) &&
 		!slices.ContainsFunc(w.operations, func(o v1.Operation) bool { return !o.Status.Phase.Ended() }) &&
-		!slices.ContainsFunc(w.machines, func(m v1.Machine) bool { return m.DeletionTimestamp != nil || m.Status.ObservedGeneration != m.Generation }) &&
+		!slices.ContainsFunc(w.machines, func(m v1.Machine) bool {
+			return m.DeletionTimestamp != nil || m.Status.ObservedGeneration != m.Generation
+		}) &&
 		slices.ContainsFunc(w.machines, func(m v1.Machine) bool { return w.observeMachine(&m).Link == engine.LinkUnknown })
 }
 

@@ -62,16 +62,18 @@ func (r *Registrar) related(ctx context.Context, token *v1.JoinToken, name, node
 			names.Insert(use.MachineName)
 		}
 	}
-	var keyed, named v1.MachineList
+	var keyed, cached v1.MachineList
+	here, cluster := client.InNamespace(token.Namespace), token.Spec.ClusterName
 	if err := errors.Join(
-		r.Cache.List(ctx, &keyed, client.InNamespace(token.Namespace), client.MatchingFields{KeyField: string(key)}, client.UnsafeDisableDeepCopy),
-		r.Client.List(ctx, &named, client.InNamespace(token.Namespace), client.MatchingFields{v1.ClusterNameField: token.Spec.ClusterName, "spec.nodeName": node}),
+		r.Cache.List(ctx, &keyed, here, client.MatchingFields{KeyField: string(key)}, client.UnsafeDisableDeepCopy),
+		r.Cache.List(ctx, &cached, here, client.MatchingFields{v1.ClusterNameField: cluster}, client.UnsafeDisableDeepCopy),
 	); err != nil {
 		return nil, err
 	}
-	for i := range named.Items {
-		related = append(related, &named.Items[i])
-		names.Delete(named.Items[i].Name)
+	for i := range cached.Items {
+		if m := &cached.Items[i]; m.NodeName() == node {
+			names.Insert(m.Name)
+		}
 	}
 	for i := range keyed.Items {
 		names.Insert(keyed.Items[i].Name)
@@ -84,7 +86,16 @@ func (r *Registrar) related(ctx context.Context, token *v1.JoinToken, name, node
 			return nil, err
 		}
 	}
-	return related, nil
+	if slices.ContainsFunc(related, func(m *v1.Machine) bool { return m.Spec.ClusterName == cluster && m.NodeName() == node }) {
+		return related, nil
+	}
+	// It may be too new for the cache. This comes last, since the store searches every Machine for it.
+	var named v1.MachineList
+	err = r.Client.List(ctx, &named, here, client.MatchingFields{v1.ClusterNameField: cluster, "spec.nodeName": node})
+	for i := range named.Items {
+		related = append(related, &named.Items[i])
+	}
+	return related, err
 }
 
 // create counts the use before it makes the Machine, so that neither a crash
