@@ -28,7 +28,7 @@ type Addon struct {
 	// Spec says what to install, and where.
 	Spec AddonSpec `json:"spec"`
 	// Status says how it stands in the clusters.
-	// +kubebuilder:default={observedGeneration: -1}
+	// +kubebuilder:default={"observedGeneration":-1}
 	// +optional
 	Status AddonStatus `json:"status,omitzero"`
 }

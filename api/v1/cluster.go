@@ -22,7 +22,7 @@ type Cluster struct {
 	// Spec is the cluster that you want.
 	Spec ClusterSpec `json:"spec"`
 	// Status is the cluster that runs.
-	// +kubebuilder:default={observedGeneration: -1}
+	// +kubebuilder:default={"observedGeneration":-1}
 	// +optional
 	Status ClusterStatus `json:"status,omitzero"`
 }

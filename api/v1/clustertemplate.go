@@ -181,7 +181,7 @@ type TemplatedCluster struct {
 	// Spec chooses a revision and answers its questions.
 	Spec TemplatedClusterSpec `json:"spec"`
 	// Status says what has been made of that.
-	// +kubebuilder:default={observedGeneration: -1}
+	// +kubebuilder:default={"observedGeneration":-1}
 	// +optional
 	Status TemplatedClusterStatus `json:"status,omitzero"`
 }

@@ -25,7 +25,7 @@ type FleetUpgrade struct {
 	// Spec says which clusters go to which version, and in what order.
 	Spec FleetUpgradeSpec `json:"spec"`
 	// Status is how it has gone.
-	// +kubebuilder:default={observedGeneration: -1}
+	// +kubebuilder:default={"observedGeneration":-1}
 	// +optional
 	Status FleetUpgradeStatus `json:"status,omitzero"`
 }

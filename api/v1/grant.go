@@ -28,7 +28,7 @@ type Grant struct {
 	// Spec says who may do what, and where.
 	Spec GrantSpec `json:"spec"`
 	// Status says what each cluster has been seen to hold.
-	// +kubebuilder:default={observedGeneration: -1}
+	// +kubebuilder:default={"observedGeneration":-1}
 	// +optional
 	Status GrantStatus `json:"status,omitzero"`
 }

@@ -27,7 +27,7 @@ type Machine struct {
 	// Spec is the machine that you want.
 	Spec MachineSpec `json:"spec"`
 	// Status is the machine that runs.
-	// +kubebuilder:default={observedGeneration: -1}
+	// +kubebuilder:default={"observedGeneration":-1}
 	// +optional
 	Status MachineStatus `json:"status,omitzero"`
 }
