@@ -25,7 +25,7 @@ const maxEnrolment = 4 << 10
 
 // serveAgent starts a tunnel, which lasts at most as long as life.
 func (g *Gateway) serveAgent(life context.Context, w http.ResponseWriter, r *http.Request) {
-	settle, ok := g.admitAgent(r)
+	settle, ok := g.admitAgent(w.Header(), r)
 	if !ok {
 		http.Error(w, "too many tries from your address", http.StatusTooManyRequests)
 		return

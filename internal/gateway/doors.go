@@ -3,6 +3,8 @@ package gateway
 import (
 	"context"
 	"net/http"
+	"strconv"
+	"time"
 
 	"github.com/opencontainers/go-digest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -26,8 +28,8 @@ type agentDoors struct {
 	others strangers
 }
 
-// admitAgent is strangers.admit for a request for a tunnel.
-func (g *Gateway) admitAgent(r *http.Request) (func(proved bool), bool) {
+// admitAgent is strangers.admit for a request for a tunnel. It may add to a refusal's header.
+func (g *Gateway) admitAgent(refusal http.Header, r *http.Request) (func(proved bool), bool) {
 	source, public := sourceOf(r.RemoteAddr), tunnel.ClaimedKey(r)
 	if public == nil {
 		return g.doors.others.admit(source, maxUnproved)
@@ -36,6 +38,7 @@ func (g *Gateway) admitAgent(r *http.Request) (func(proved bool), bool) {
 	if g.isEnrolled(r.Context(), key) {
 		leave, ok := g.doors.enrolled.admit(source, maxUnproved)
 		if !ok {
+			refusal.Set("Retry-After", strconv.Itoa(int(g.doors.enrolled.book(source)/time.Second)))
 			return nil, false
 		}
 		settle, ok := g.doors.keys.admit(source+" "+key, maxUnprovedPerKey)

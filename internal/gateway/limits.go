@@ -10,6 +10,8 @@ import (
 
 	"golang.org/x/time/rate"
 	"k8s.io/utils/lru"
+
+	"stockman.dev/stockman/internal/tunnel"
 )
 
 // requestLimit bounds reading a request and writing its answer, until its
@@ -106,6 +108,26 @@ type strangers struct {
 type stranger struct {
 	failures *rate.Limiter
 	unproved int
+	// booked is the last time that one of its callers was told to come back at.
+	booked time.Time
+}
+
+// bookEvery is about how long two cores take over one agent's return.
+const bookEvery = 8 * time.Millisecond
+
+// book says when a caller that admit has refused should come back. Each is given a time of
+// its own: a refusal costs a handshake, so a fleet that tried at random would slow itself.
+func (s *strangers) book(address string) time.Duration {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	known, _ := s.sources.Get(address)
+	source, ok := known.(*stranger)
+	if !ok {
+		return 0
+	}
+	wait := min(max(time.Until(source.booked), 0)+bookEvery, tunnel.MaxRetryAfter)
+	source.booked = time.Now().Add(wait)
+	return wait
 }
 
 // admit reports whether an address may try, with at most so many tries under

@@ -117,7 +117,7 @@ func dialSocket(ctx context.Context, server string, header http.Header) (net.Con
 	client := &http.Client{Transport: carrier, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
 	socket, response, err := websocket.Dial(ctx, server+Path, &websocket.DialOptions{HTTPClient: client, HTTPHeader: header}) //nolint:bodyclose // the library does
 	if response != nil && response.StatusCode == http.StatusTooManyRequests {
-		return nil, "", ErrBusy
+		return nil, "", busy(response.Header)
 	} else if err != nil {
 		return nil, "", err
 	}

@@ -7,13 +7,30 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"net/http"
 	"net/url"
+	"strconv"
 	"syscall"
 	"time"
 )
 
 // ErrBusy is the cause of an UnreachableError when the server has refused by its limits.
 var ErrBusy = errors.New("too many from this address are connecting at once, or have been refused; try again shortly")
+
+// MaxRetryAfter is the longest that a server can put an agent off.
+const MaxRetryAfter = 2 * time.Minute
+
+// BusyError is ErrBusy, with how long the server has asked for, if it has.
+type BusyError struct{ RetryAfter time.Duration }
+
+func (BusyError) Error() string { return ErrBusy.Error() }
+func (BusyError) Unwrap() error { return ErrBusy }
+
+// busy reads a 429, which has not proved whose it is.
+func busy(header http.Header) BusyError {
+	seconds, _ := strconv.ParseUint(header.Get("Retry-After"), 10, 16) // zero, if it is no number
+	return BusyError{min(time.Duration(seconds)*time.Second, MaxRetryAfter)}
+}
 
 // UnreachableError means that this host could not talk to the server.
 type UnreachableError struct {

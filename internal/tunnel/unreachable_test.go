@@ -46,3 +46,11 @@ func TestEachWayOfMissingTheServerIsNamed(t *testing.T) {
 		}
 	}
 }
+
+func TestARefusalCannotPutAnAgentOffForLong(t *testing.T) {
+	for text, want := range map[string]time.Duration{"": 0, "soon": 0, "-5": 0, "40": 40 * time.Second, "99999999999999999999": MaxRetryAfter} {
+		if got := busy(http.Header{"Retry-After": {text}}).RetryAfter; got != want {
+			t.Errorf("%q gives %s, want %s", text, got, want)
+		}
+	}
+}

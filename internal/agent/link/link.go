@@ -46,7 +46,11 @@ func Keep(ctx context.Context, log *slog.Logger, connect func(context.Context) e
 		default:
 			retry = min(2*retry, maxRetry)
 		}
-		if !probe.Sleep(ctx, retry/2+rand.N(retry/2)) {
+		pause := retry/2 + rand.N(retry/2)
+		if busy, _ := errors.AsType[tunnel.BusyError](err); busy.RetryAfter > pause {
+			pause = busy.RetryAfter + rand.N(time.Second)
+		}
+		if !probe.Sleep(ctx, pause) {
 			return
 		}
 	}

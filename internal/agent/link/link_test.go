@@ -27,6 +27,7 @@ func TestAnAgentHurriesBackOnlyAfterATunnelThatLasted(t *testing.T) {
 		"refused":   {0, &tunnel.UnreachableError{Err: io.EOF}, maxRetry / 2, maxRetry},
 		"timed out": {tunnel.HandshakeTimeout, &tunnel.UnreachableError{Err: context.DeadlineExceeded}, maxRetry / 2, maxRetry},
 		"busy":      {0, &tunnel.UnreachableError{Err: tunnel.ErrBusy}, maxBusyRetry / 2, maxBusyRetry},
+		"booked":    {0, &tunnel.UnreachableError{Err: tunnel.BusyError{RetryAfter: time.Minute}}, time.Minute, time.Minute + time.Second},
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			ctx, cancel := context.WithCancel(t.Context())
