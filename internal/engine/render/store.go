@@ -32,6 +32,8 @@ func Store(record *engine.Record, dir, arch string, ports StorePorts, quotaMiB i
 		"authorization-mode":        "RBAC",
 		"service-cluster-ip-range":  "10.0.0.0/24", // required, though nothing routes to it
 		"disable-admission-plugins": "ServiceAccount",
+		// This check decodes every object each five minutes: 300 MB and 15 s with 10,000 Machines.
+		"feature-gates": "DetectCacheInconsistency=false",
 	})
 	b.run(process, ours, v1.Component{})
 
