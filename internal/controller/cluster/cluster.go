@@ -216,7 +216,7 @@ func (c *Controller) reconcile(ctx context.Context, key client.ObjectKey) (recon
 	case pass.Failed:
 		return reconcile.Result{RequeueAfter: retryAfter}, nil
 	case len(pass.Decision.Waits) > 0 && !engine.Resting(pass.Decision.Waits):
-		return reconcile.Result{RequeueAfter: waitingEvery}, nil
+		return reconcile.Result{RequeueAfter: c.pace.again(pass, now)}, nil
 	}
 	return reconcile.Result{RequeueAfter: w.gate.Sooner(0, time.Now())}, nil
 }

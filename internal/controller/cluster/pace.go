@@ -21,6 +21,7 @@ const (
 	progressPerSecond, progressBurst = 5, 100
 	// Beyond that a status is written once its waits have lasted, or it has grown old.
 	lastingWait, oldStatus = time.Minute, 5 * time.Minute
+	unattendedEvery        = 20 * time.Second
 )
 
 // pace keeps the store's time for the work itself, when much is under way at once.
@@ -77,10 +78,19 @@ func (p *pace) delay(cluster *v1.Cluster, pass engine.Pass, now time.Time) (dela
 	case now.Sub(at.derived) < every:
 		return every / 2, false
 	case canWait:
-		return waitingEvery, false
+		return p.again(pass, now), false
 	}
 	at.began, at.derived = now, now
 	return 0, false
+}
+
+// again returns how soon a cluster that waits is looked at unasked. In a busy fleet that is
+// seldom for one with no agent, since nothing can be done until one connects, which asks.
+func (p *pace) again(pass engine.Pass, now time.Time) time.Duration {
+	if p.busy(now) && !slices.ContainsFunc(pass.State.Machines, func(m engine.Machine) bool { return m.Link == engine.LinkUp }) {
+		return unattendedEvery
+	}
+	return waitingEvery
 }
 
 // busy reports whether the fleet has used up its writes of progress.

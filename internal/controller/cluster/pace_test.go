@@ -51,6 +51,18 @@ func TestABusyFleetSkipsProgressAndNeverACause(t *testing.T) {
 	}
 }
 
+func TestABusyFleetSeldomLooksAtAClusterWithNoAgent(t *testing.T) {
+	with := func(link engine.Link) engine.Pass {
+		return engine.Pass{State: engine.State{Machines: []engine.Machine{{Link: engine.LinkDown}, {Link: link}}}}
+	}
+	busy, now := newPace(), time.Now()
+	busy.writes = rate.NewLimiter(0, 0)
+	got := [...]time.Duration{newPace().again(with(engine.LinkDown), now), busy.again(with(engine.LinkUp), now), busy.again(with(engine.LinkDown), now)}
+	if want := [...]time.Duration{waitingEvery, waitingEvery, unattendedEvery}; got != want {
+		t.Errorf("got %v, want %v", got, want)
+	}
+}
+
 func TestAPassWaitsForTheCacheToShowTheLastStatus(t *testing.T) {
 	p, cluster := newPace(), &v1.Cluster{ObjectMeta: metav1.ObjectMeta{ResourceVersion: "1"}}
 	at := func(version string) []v1.Machine {
