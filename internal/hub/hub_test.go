@@ -111,9 +111,9 @@ func TestEachArrivalGivesTheRestLonger(t *testing.T) {
 			h := New()
 			time.Sleep(arrives)
 			connect(t, h, healthy, hang)
-			time.Sleep(lasts - arrives - 1)
+			time.Sleep(lasts - arrives - time.Nanosecond)
 			before, _ := h.Lookup("another")
-			time.Sleep(1)
+			time.Sleep(time.Nanosecond)
 			if after, _ := h.Lookup("another"); before != engine.LinkUnknown || after != engine.LinkDown {
 				t.Errorf("with an arrival at %s, the link goes from %v to %v at %s", arrives, before, after, lasts)
 			}
