@@ -4,6 +4,8 @@ import (
 	"maps"
 	"path"
 
+	"k8s.io/apimachinery/pkg/util/version"
+
 	v1 "stockman.dev/stockman/api/v1"
 	"stockman.dev/stockman/internal/engine"
 	"stockman.dev/stockman/internal/pki"
@@ -32,9 +34,11 @@ func Store(record *engine.Record, dir, arch string, ports StorePorts, quotaMiB i
 		"authorization-mode":        "RBAC",
 		"service-cluster-ip-range":  "10.0.0.0/24", // required, though nothing routes to it
 		"disable-admission-plugins": "ServiceAccount",
-		// This check decodes every object each five minutes: 300 MB and 15 s with 10,000 Machines.
-		"feature-gates": "DetectCacheInconsistency=false",
 	})
+	// From this minor, a check of the cache decodes every object each five minutes.
+	if version.MustParseGeneric(record.Pinned.Version).Minor() >= 34 {
+		ours["feature-gates"] = "DetectCacheInconsistency=false"
+	}
 	b.run(process, ours, v1.Component{})
 
 	admin := b.cert("admin", engine.ClusterCA, pki.Request{Name: "stockman:admin", Groups: []string{"system:masters"}, Client: true})
