@@ -69,7 +69,11 @@ func Cordon(ctx context.Context, api kubernetes.Interface, name, token string, u
 
 // Pending says why a Node is not empty yet, and what would help. It is zero once
 // the Node is empty. The text holds no counters, so that a blocked drain is quiet.
-type Pending struct{ Cause, Remedy string }
+type Pending struct {
+	Cause, Remedy string
+	// Early is true while no pod may be asked to go yet. That ends by itself.
+	Early bool
+}
 
 // ErrSilent means that a Node's kubelet is silent, so that its pods could never
 // be seen to stop; or that it has yet to register, and may take pods once it has.
@@ -109,7 +113,7 @@ func Round(ctx context.Context, api kubernetes.Interface, name string, options v
 	}
 	pods := slices.DeleteFunc(list.Pods(), func(pod corev1.Pod) bool { return pod.CreationTimestamp.After(began.Add(clockSlack)) })
 	if len(pods) > 0 && !leader.Seen(ctx, api) {
-		return Pending{Cause: "waiting to see that a controller manager leads"}, nil
+		return Pending{Cause: "waiting to see that a controller manager leads", Early: true}, nil
 	}
 	outcomes := make([]Pending, len(pods))
 	var group errgroup.Group
@@ -125,8 +129,8 @@ func Round(ctx context.Context, api kubernetes.Interface, name string, options v
 	}
 	if len(pods) > 0 {
 		return Pending{
-			fmt.Sprintf("pod %s/%s is stopping", pods[0].Namespace, pods[0].Name),
-			"See its finalizers and grace period, or set drain.skipWaitForDeleteTimeout.",
+			Cause:  fmt.Sprintf("pod %s/%s is stopping", pods[0].Namespace, pods[0].Name),
+			Remedy: "See its finalizers and grace period, or set drain.skipWaitForDeleteTimeout.",
 		}, nil
 	}
 	return refused(refusals), nil
@@ -152,7 +156,7 @@ func refused(refusals []error) Pending {
 		causes = append(causes, fmt.Sprintf("%.300s", advice.Replace(err.Error())))
 	}
 	slices.Sort(causes)
-	return Pending{strings.Join(causes, "; "), "Delete those pods yourself, or set that option in the upgradeStrategy of the pool or the cluster."}
+	return Pending{Cause: strings.Join(causes, "; "), Remedy: "Delete those pods yourself, or set that option in the upgradeStrategy of the pool or the cluster."}
 }
 
 // evict returns what holds a pod back, if anything does. Unlike kubectl it names the pod by
@@ -176,11 +180,11 @@ func evict(ctx context.Context, api kubernetes.Interface, pod *corev1.Pod, optio
 	case apierrors.HasStatusCause(err, policyv1.DisruptionBudgetCause):
 		budgets, err := budgetsOf(ctx, api, pod)
 		return Pending{
-			fmt.Sprintf("pod %s is protected by PodDisruptionBudget %s", name, strings.Join(budgets, ", ")),
-			"Relax the budget, or set drain.disableEviction in the upgradeStrategy of the pool or the cluster.",
+			Cause:  fmt.Sprintf("pod %s is protected by PodDisruptionBudget %s", name, strings.Join(budgets, ", ")),
+			Remedy: "Relax the budget, or set drain.disableEviction in the upgradeStrategy of the pool or the cluster.",
 		}, err
 	case apierrors.ReasonForError(err) != metav1.StatusReasonUnknown || apierrors.IsInternalError(err):
-		return Pending{fmt.Sprintf("pod %s cannot be evicted: %.300v", name, err), "Mend that, or set drain.ignoreErrors."}, nil
+		return Pending{Cause: fmt.Sprintf("pod %s cannot be evicted: %.300v", name, err), Remedy: "Mend that, or set drain.ignoreErrors."}, nil
 	}
 	return Pending{}, err
 }

@@ -18,7 +18,7 @@ func TestNoPodGoesUntilAControllerManagerIsSeenToLead(t *testing.T) {
 	api := fake.NewClientset(lease, &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: "a", ResourceVersion: "1"}},
 		&corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: "shop", Name: "web"}, Spec: corev1.PodSpec{NodeName: "a"}})
 	var leader Leader
-	round := func() (cause string, pods int) {
+	round := func() (pending Pending, pods int) {
 		pending, err := Round(t.Context(), api, "a", v1.Drain{Force: true, DisableEviction: true}, time.Now(), &leader)
 		if err != nil {
 			t.Fatal(err)
@@ -27,18 +27,18 @@ func TestNoPodGoesUntilAControllerManagerIsSeenToLead(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		return pending.Cause, len(left.Items)
+		return pending, len(left.Items)
 	}
 	for range 2 {
-		if cause, pods := round(); pods != 1 || !strings.Contains(cause, "controller manager") {
-			t.Fatalf("with the lease unrenewed, %d pods are left, and the cause is %q", pods, cause)
+		if pending, pods := round(); pods != 1 || !pending.Early || !strings.Contains(pending.Cause, "controller manager") {
+			t.Fatalf("with the lease unrenewed, %d pods are left: %+v", pods, pending)
 		}
 	}
 	lease.ResourceVersion = "2"
 	if _, err := api.CoordinationV1().Leases(lease.Namespace).Update(t.Context(), lease, metav1.UpdateOptions{}); err != nil {
 		t.Fatal(err)
 	}
-	if cause, pods := round(); pods != 0 {
-		t.Errorf("with the lease renewed, the pod stays: %s", cause)
+	if pending, pods := round(); pods != 0 || pending.Early {
+		t.Errorf("with the lease renewed, %d pods are left: %+v", pods, pending)
 	}
 }

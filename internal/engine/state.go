@@ -126,6 +126,8 @@ type Outcome struct {
 	At    time.Time
 	// Pending says what is left, and Remedy what would help. With none it is done.
 	Pending, Remedy string
+	// Early is true if a drain may evict nothing yet, which ends by itself within a minute.
+	Early bool
 	// Skipped is true if a drain is done only because it could never end.
 	Skipped bool
 }

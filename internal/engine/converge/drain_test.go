@@ -2,7 +2,9 @@ package converge_test
 
 import (
 	"slices"
+	"strings"
 	"testing"
+	"time"
 
 	"k8s.io/apimachinery/pkg/util/intstr"
 
@@ -44,6 +46,30 @@ func TestABlockedDrainIsNamedAndHoldsTheRest(t *testing.T) {
 		c.settle()
 		c.equal("restarts", c.Restarts(), "ec1/kubelet w2/kubelet w3/kubelet")
 	})
+}
+
+func TestADrainDoesNotTimeOutBeforeItMayEvict(t *testing.T) {
+	for _, ignore := range []bool{false, true} {
+		forSeeds(t, 2, func(c cluster) {
+			c.SetStrategy(draining(v1.Drain{Timeout: "3s", IgnoreErrors: ignore}))
+			c.create("ec1 w2")
+			c.SlowElection("w2", 30*time.Second)
+			c.SetArgs(protocol.Kubelet, tuned)
+			early := 0
+			for range 120 {
+				c.run(1)
+				for _, w := range c.Waits() {
+					if limit, _ := w.Patience(); strings.Contains(w.Message, "controller manager leads") && limit > 30*time.Second {
+						early++
+					}
+				}
+			}
+			if early < 25 {
+				c.fatalf("it waited patiently for %d of the election's 30 seconds", early)
+			}
+			c.equal("restarts", c.Restarts(), "ec1/kubelet w2/kubelet")
+		})
+	}
 }
 
 func TestABlockedDrainIsPassedOnlyIfTheUserSaysSo(t *testing.T) {

@@ -195,6 +195,9 @@ func (p *pass) onNode(slot *engine.Slot, m *engine.Machine) bool {
 	} else if seen.Pending == "" {
 		return true
 	}
+	if seen.Early { // no pod has been asked to go, so none is overdue
+		timeout += time.Minute
+	}
 	if slot.Stage == v1.StageDrain && drain.IgnoreErrors && p.now.Sub(slot.Since) >= timeout {
 		return true
 	}

@@ -23,6 +23,9 @@ type node struct {
 	emptyAt int
 	// protected is true while a disruption budget refuses evictions.
 	protected bool
+	// election is how long a drain waits for a controller manager, and early whether its last round did.
+	election time.Duration
+	early    bool
 	// writes counts those of our cordon, and token is that of the latest.
 	writes int
 	token  string
@@ -37,6 +40,11 @@ func (n *node) writtenBy(work engine.Cordon) bool {
 
 // Cordon is the user's own cordon of a machine's Node.
 func (w *World) Cordon(name string) { w.nodes[name].theirs = true }
+
+// SlowElection makes each drain of a machine wait so long for a controller manager to lead.
+func (w *World) SlowElection(name string, election time.Duration) {
+	w.nodes[w.find(name).NodeName].election = election
+}
 
 // Protect puts a machine's pods under a budget that allows no eviction, or lifts it.
 func (w *World) Protect(name string, on bool) {
@@ -120,24 +128,24 @@ func (w *World) runHooks(m *machine) {
 }
 
 // onNode does a task, and leaves its outcome unless the answer is to be lost.
-func (w *World) onNode(m *machine, task engine.NodeTask, do func(*node) (pending string, skipped bool)) error {
+func (w *World) onNode(m *machine, task engine.NodeTask, do func(*node) engine.Outcome) error {
 	if err := w.reachAPI(w.find(task.Via)); err != nil {
 		return err
 	}
-	outcome := engine.Outcome{Token: task.Token, At: w.Now()}
+	var outcome engine.Outcome
 	if n := w.nodes[task.Node]; n != nil {
-		outcome.Pending, outcome.Skipped = do(n)
+		outcome = do(n)
 	} else {
 		m.conduct.excused, outcome.Skipped = true, true
 	}
-	if !w.server.answerLost {
+	if outcome.Token, outcome.At = task.Token, w.Now(); !w.server.answerLost {
 		m.Outcome, w.server.due = outcome, w.server.due || outcome.Pending == ""
 	}
 	return nil
 }
 
 func (w *World) cordon(m *machine, work engine.Cordon) error {
-	return w.onNode(m, work.NodeTask, func(n *node) (string, bool) {
+	return w.onNode(m, work.NodeTask, func(n *node) engine.Outcome {
 		if n.writtenBy(work) {
 			n.writes, n.token = n.writes+1, work.Token
 		}
@@ -156,31 +164,33 @@ func (w *World) cordon(m *machine, work engine.Cordon) error {
 				n.emptyAt = 0
 			}
 		}
-		return "", false
+		return engine.Outcome{}
 	})
 }
 
 func (w *World) drain(m *machine, work engine.Drain) error {
-	return w.onNode(m, work.NodeTask, func(n *node) (string, bool) {
+	return w.onNode(m, work.NodeTask, func(n *node) engine.Outcome {
 		if w.landing == nil {
 			w.checkEviction(m, n, work)
 		}
 		if !n.cordoned() {
 			n.ours, n.writes = true, n.writes+1
 		}
-		switch {
+		switch n.early = w.Now().Sub(work.Since) < n.election; {
 		case !w.up(m.process(protocol.Kubelet)):
 			m.conduct.excused = true
-			return "", true
+			return engine.Outcome{Skipped: true}
+		case n.early:
+			return engine.Outcome{Pending: "waiting to see that a controller manager leads", Early: true}
 		case n.emptyAt == 0 && n.protected && !work.Options.DisableEviction:
-			return "pod shop/db-0 is protected by PodDisruptionBudget shop/db", false
+			return engine.Outcome{Pending: "pod shop/db-0 is protected by PodDisruptionBudget shop/db"}
 		case n.emptyAt == 0:
 			n.emptyAt = w.tick + w.within(4)
 		}
 		if w.tick < n.emptyAt {
-			return "pod shop/db-0 is stopping", false
+			return engine.Outcome{Pending: "pod shop/db-0 is stopping"}
 		}
-		return "", false
+		return engine.Outcome{}
 	})
 }
 
@@ -196,7 +206,7 @@ func (w *World) checkDrained(m *machine) {
 	r, _ := w.rollout(m)
 	asked := r.Drain.Enabled != nil && *r.Drain.Enabled && len(w.machines) > 1 || r.Drain.Enabled == nil && m.Deleting
 	if n := w.nodes[m.NodeName]; asked && n != nil && (n.emptyAt == 0 || w.tick < n.emptyAt) && !m.conduct.stillOut &&
-		!m.Forced && !m.conduct.excused && !r.Drain.IgnoreErrors && !m.conduct.upset && w.holdsData() && !w.wasFull() && w.judge.noAPIFor < outageAfter {
+		!m.Forced && !m.conduct.excused && (!r.Drain.IgnoreErrors || n.early) && !m.conduct.upset && w.holdsData() && !w.wasFull() && w.judge.noAPIFor < outageAfter {
 		w.violate(Budget, "%s was taken out with its pods on it", m.Name)
 	}
 }
