@@ -18,8 +18,7 @@ func Hold(ctx context.Context, c client.Client, o client.Object, finalizers ...s
 }
 
 // HoldMachine is Hold for a Machine. It also clears managedFields that no apply needs, after
-// which the store keeps none until one does. They would be half of a Machine's memory there,
-// and much of the time of each write.
+// which the store keeps none until one does. They would cost it memory, and time at each write.
 func HoldMachine(ctx context.Context, c client.Client, m *v1.Machine) error {
 	return patch(ctx, c, m, func() bool {
 		held := addFinalizers(m, v1.FinalizerMember, v1.FinalizerHost)

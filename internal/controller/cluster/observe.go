@@ -7,7 +7,6 @@ import (
 	"strings"
 	"time"
 
-	"k8s.io/apimachinery/pkg/api/meta"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "stockman.dev/stockman/api/v1"
@@ -167,18 +166,6 @@ func (w *world) observeMachine(m *v1.Machine) engine.Machine {
 		observed.Link = engine.LinkDown
 	}
 	return observed
-}
-
-// onlyUnheard reports whether a cluster was Ready, is asked for nothing, and has a machine
-// that has yet to reach a server which has just started. The engine would only wait.
-func (w *world) onlyUnheard() bool {
-	c := w.cluster
-	return c.DeletionTimestamp == nil && c.Status.ObservedGeneration == c.Generation && meta.IsStatusConditionTrue(c.Status.Conditions, v1.ConditionReady) &&
-		!slices.ContainsFunc(w.operations, func(o v1.Operation) bool { return !o.Status.Phase.Ended() }) &&
-		!slices.ContainsFunc(w.machines, func(m v1.Machine) bool {
-			return m.DeletionTimestamp != nil || m.Status.ObservedGeneration != m.Generation
-		}) &&
-		slices.ContainsFunc(w.machines, func(m v1.Machine) bool { return w.observeMachine(&m).Link == engine.LinkUnknown })
 }
 
 func (w *world) Save(ctx context.Context, r *engine.Record) error {

@@ -103,6 +103,18 @@ func (p *pace) spend() {
 	}
 }
 
+// onlyUnheard reports whether a cluster was Ready, is asked for nothing, and has a machine
+// that has yet to reach a server which has just started. The engine would only wait.
+func (w *world) onlyUnheard() bool {
+	c := w.cluster
+	return c.DeletionTimestamp == nil && c.Status.ObservedGeneration == c.Generation && meta.IsStatusConditionTrue(c.Status.Conditions, v1.ConditionReady) &&
+		!slices.ContainsFunc(w.operations, func(o v1.Operation) bool { return !o.Status.Phase.Ended() }) &&
+		!slices.ContainsFunc(w.machines, func(m v1.Machine) bool {
+			return m.DeletionTimestamp != nil || m.Status.ObservedGeneration != m.Generation
+		}) &&
+		slices.ContainsFunc(w.machines, func(m v1.Machine) bool { return w.observeMachine(&m).Link == engine.LinkUnknown })
+}
+
 // isNews is false of a doubt that a server has only because it has just started.
 func isNews(cluster *v1.Cluster, pass engine.Pass) bool {
 	shown := func(condition string) bool { return meta.IsStatusConditionTrue(cluster.Status.Conditions, condition) }
