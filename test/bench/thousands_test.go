@@ -29,6 +29,8 @@ import (
 	"stockman.dev/stockman/test/rig"
 )
 
+// Benchmarks run in the order of their files. These take most of an hour, so they come last.
+
 // BenchmarkFleet grows one server to 2,000 clusters of five machines, and then reads it
 // at rest, through a restart, and beside clusters that have gone silent.
 func BenchmarkFleet(b *testing.B) {
