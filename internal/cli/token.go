@@ -79,7 +79,11 @@ func (a *app) tokenList() *cobra.Command {
 			return err
 		}
 		if len(tokens) == 0 {
-			fmt.Fprintln(a.err, "There are no tokens.")
+			none := "You have no logins or tokens. --all-users lists everybody's, robots' too."
+			if *all {
+				none = "There are no tokens."
+			}
+			fmt.Fprintln(a.err, none)
 			return nil
 		}
 		table := columns(a.out)
