@@ -130,6 +130,9 @@ func TestSigningIn(t *testing.T) {
 		contains(t, kubeconfig, "server: "+url)
 		pipeline := &cluster{Site: robot, kubeconfig: robot.File(t, "kubeconfig", kubeconfig)}
 		contains(t, pipeline.kubectl(t, "auth", "whoami"), "robot:ci")
+		own, err := server.Command(t, rig.Program(t, "stockman"), "token", "list").CombinedOutput()
+		rig.Must(t, err)
+		contains(t, string(own), "You have no logins or tokens", "--all-users")
 		contains(t, server.Run(t, "token", "list", "--all-users"), name, "the builds", "corp:ann@example.com")
 		refusedWith(t, "that you may revoke")(ann.Try(t, "token", "revoke", name))
 		server.Run(t, "token", "revoke", name)
