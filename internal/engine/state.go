@@ -126,10 +126,18 @@ type Outcome struct {
 	At    time.Time
 	// Pending says what is left, and Remedy what would help. With none it is done.
 	Pending, Remedy string
-	// Early is true if a drain may evict nothing yet, which ends by itself within a minute.
-	Early bool
+	// Began is when a drain was first free to evict. It is zero while that must still wait.
+	Began time.Time
 	// Skipped is true if a drain is done only because it could never end.
 	Skipped bool
+}
+
+// After gives the outcome of a round that was free to evict its Began, from the round before.
+func (o Outcome) After(before Outcome) Outcome {
+	if o.Began = o.At; before.Token == o.Token && !before.Began.IsZero() {
+		o.Began = before.Began
+	}
+	return o
 }
 
 // Link is the state of a machine's tunnel.

@@ -34,7 +34,10 @@ func (w *world) onNode(action engine.Action, task engine.NodeTask, step func(kub
 	}
 	id := w.machine(action.Machine).ID()
 	before := w.outcomes.of(id)
-	now := engine.Outcome{Token: task.Token, At: time.Now(), Pending: hub.Tame(pending.Cause), Remedy: pending.Remedy, Early: pending.Early, Skipped: skipped}
+	now := engine.Outcome{Token: task.Token, At: time.Now(), Pending: hub.Tame(pending.Cause), Remedy: pending.Remedy, Skipped: skipped}
+	if !pending.Early {
+		now = now.After(before)
+	}
 	if w.outcomes.Store(id, now); before.Token != now.Token && !skipped {
 		w.announce(action)
 	}

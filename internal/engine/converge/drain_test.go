@@ -72,6 +72,27 @@ func TestADrainDoesNotTimeOutBeforeItMayEvict(t *testing.T) {
 	}
 }
 
+func TestPodsGetTheWholeTimeoutAfterAnElection(t *testing.T) {
+	forSeeds(t, 2, func(c cluster) {
+		c.SetStrategy(draining(v1.Drain{Timeout: "20s", IgnoreErrors: true}))
+		c.create("ec1 w2")
+		c.SlowElection("w2", 30*time.Second)
+		c.Protect("w2", true)
+		c.SetArgs(protocol.Kubelet, tuned)
+		asked := 0
+		for range 120 {
+			c.run(1)
+			if slices.ContainsFunc(c.Waits(), func(w engine.Wait) bool { return strings.Contains(w.Message, "PodDisruptionBudget") }) {
+				asked++
+			}
+		}
+		if asked < 17 || asked > 23 {
+			c.fatalf("its pods were asked to go for %d seconds, not 20", asked)
+		}
+		c.equal("restarts", c.Restarts(), "ec1/kubelet w2/kubelet")
+	})
+}
+
 func TestABlockedDrainIsPassedOnlyIfTheUserSaysSo(t *testing.T) {
 	for _, drain := range []v1.Drain{{DisableEviction: true}, {IgnoreErrors: true, Timeout: "30s"}} {
 		forSeeds(t, 2, func(c cluster) {

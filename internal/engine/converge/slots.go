@@ -151,7 +151,7 @@ func (p *pass) advance(slot *engine.Slot, m *engine.Machine) bool {
 		case stage == v1.StagePreDrainHooks && p.hooksDone(slot, m, drain.PreDrainHooks):
 			next = v1.StageDrain
 		case stage == v1.StageDrain && (!p.evicts(m, slot.Purpose) || p.onNode(slot, m)):
-			next, slot.Drained = v1.StageOut, m.Outcome == engine.Outcome{Token: slot.Token(), At: m.Outcome.At}
+			next, slot.Drained = v1.StageOut, m.Outcome.Token == slot.Token() && m.Outcome.Pending == "" && !m.Outcome.Skipped
 			slot.Spared = !p.evicts(m, slot.Purpose)
 		case stage == v1.StageOut && slot.Spared && slot.Epoch == 0 && p.evicts(m, slot.Purpose):
 			next = v1.StageDrain // its pods now have somewhere to go, and it has yet to be restarted
@@ -184,6 +184,9 @@ func (p *pass) stillWanted(slot *engine.Slot, m *engine.Machine) bool {
 	return slot.Cordoned && len(t.restarts) > 0 && !t.refused() && !p.missedWindow(slot, t) && (p.etcdCanPause(t) && (!t.reboots || !p.isLastAPI(m)) || p.young(*slot))
 }
 
+// maxDrainDelay is the most that a drain's timeout is put off, for want of a first eviction.
+const maxDrainDelay = time.Minute
+
 // onNode reports whether the work of the slot's stage has been done on its Node.
 // If not, it asks for it.
 func (p *pass) onNode(slot *engine.Slot, m *engine.Machine) bool {
@@ -195,8 +198,10 @@ func (p *pass) onNode(slot *engine.Slot, m *engine.Machine) bool {
 	} else if seen.Pending == "" {
 		return true
 	}
-	if seen.Early { // no pod has been asked to go, so none is overdue
-		timeout += time.Minute
+	if seen.Began.IsZero() { // no pod is known to have been asked to go, so none is overdue
+		timeout += maxDrainDelay
+	} else {
+		timeout += min(seen.Began.Sub(slot.Since), maxDrainDelay)
 	}
 	if slot.Stage == v1.StageDrain && drain.IgnoreErrors && p.now.Sub(slot.Since) >= timeout {
 		return true

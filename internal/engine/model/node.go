@@ -133,12 +133,16 @@ func (w *World) onNode(m *machine, task engine.NodeTask, do func(*node) engine.O
 		return err
 	}
 	var outcome engine.Outcome
-	if n := w.nodes[task.Node]; n != nil {
+	n := w.nodes[task.Node]
+	if n != nil {
 		outcome = do(n)
 	} else {
 		m.conduct.excused, outcome.Skipped = true, true
 	}
-	if outcome.Token, outcome.At = task.Token, w.Now(); !w.server.answerLost {
+	if outcome.Token, outcome.At = task.Token, w.Now(); n == nil || !n.early {
+		outcome = outcome.After(m.Outcome)
+	}
+	if !w.server.answerLost {
 		m.Outcome, w.server.due = outcome, w.server.due || outcome.Pending == ""
 	}
 	return nil
@@ -181,7 +185,7 @@ func (w *World) drain(m *machine, work engine.Drain) error {
 			m.conduct.excused = true
 			return engine.Outcome{Skipped: true}
 		case n.early:
-			return engine.Outcome{Pending: "waiting to see that a controller manager leads", Early: true}
+			return engine.Outcome{Pending: "waiting to see that a controller manager leads"}
 		case n.emptyAt == 0 && n.protected && !work.Options.DisableEviction:
 			return engine.Outcome{Pending: "pod shop/db-0 is protected by PodDisruptionBudget shop/db"}
 		case n.emptyAt == 0:
